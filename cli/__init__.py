@@ -1,0 +1,1 @@
+"""The pavecam command: one thin module for each subcommand, with heavy imports inside the functions."""

@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .console import progress_bar, results
+from .options import CsvOut, Model, Threshold, open_detector
+
+
+def detect(
+    images: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
+    out: CsvOut,
+    model: Model = None,
+    threshold: Threshold = None,
+) -> None:
+    """Detect damage in still images. No GPS is needed."""
+    from ..survey.photo_table import detect_to_csv
+
+    with progress_bar("Detecting") as progress:
+        photos, boxes = detect_to_csv(images, out, open_detector(model, threshold), progress)
+    results.print(f"{boxes} detections in {photos} photos: {out}")

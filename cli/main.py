@@ -1,0 +1,66 @@
+"""The entry point: the list of commands, and how errors become exit statuses."""
+
+import logging
+import signal
+import sqlite3
+import sys
+
+import typer
+
+from ..runtime.errors import InputError
+from . import calibrate, demo, detect, evaluate, export, replay, report, track, train
+from .console import ConsoleHandler, say
+
+BAD_INPUT, FAILURE = 2, 1
+_TRAIN_EXTRA = frozenset({"onnx", "onnxscript", "pycocotools", "safetensors", "timm", "tomli", "torch"})
+_WRONG_PATH = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
+
+app = typer.Typer(
+    help="Turn a vehicle, a camera and a GPS receiver into a road-damage survey.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    replay.replay,
+    detect.detect,
+    track.track,
+    report.report,
+    train.train,
+    evaluate.evaluate,
+    export.export,
+):
+    app.command()(command)
+app.add_typer(calibrate.app, name="calibrate")
+
+
+def main() -> None:
+    logger = logging.getLogger("pavecam")
+    logger.addHandler(ConsoleHandler())
+    logger.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a shutdown keeps what Ctrl-C keeps
+    try:
+        app(prog_name="pavecam")
+    except SystemExit as stop:
+        if stop.code == 128 + signal.SIGINT:  # Typer's status for Ctrl-C
+            _fail("Interrupted.", FAILURE)
+        raise
+    except InputError as error:
+        _fail(f"error: {error}", BAD_INPUT)
+    except _WRONG_PATH as error:
+        _fail(
+            f"error: {error.filename2 or error.filename}: {error.strerror}. Check the path and its permissions.",
+            BAD_INPUT,
+        )
+    except (OSError, sqlite3.OperationalError) as error:
+        _fail(f"error: {error}. Check that the disk is attached, writable and not full.", FAILURE)
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAIN_EXTRA:
+            raise
+        _fail(f'error: this command needs {error.name}. In pavecam\'s folder, run: pip install ".[train]"', FAILURE)
+
+
+def _fail(message: str, status: int) -> None:
+    say(message)
+    sys.exit(status)

@@ -1,0 +1,88 @@
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..runtime.errors import InputError
+from ..runtime.progress import Progress
+from .console import progress_bar, say
+from .options import Model, Threshold, open_detector
+from .report import report
+
+
+def replay(
+    video: Annotated[Path, typer.Argument(help="The road video: MP4, MOV, MKV, TS or AVI.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the drive and its outputs.")],
+    gps: Annotated[Path | None, typer.Option(metavar="FILE", help="The drive's NMEA or GPX log.")] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="The first frame's time, such as 2026-05-04T10:21:54+02:00.",
+            show_default="the video's metadata",
+        ),
+    ] = None,
+    model: Model = None,
+    threshold: Threshold = None,
+    every_frame: Annotated[bool, typer.Option("--every-frame", help="Analyse every frame, at any speed.")] = False,
+    spacing: Annotated[
+        float | None, typer.Option(metavar="METRES", help="The distance between analysed frames.", show_default="2")
+    ] = None,
+    crop: Annotated[
+        tuple[float, float, float, float],
+        typer.Option(metavar="LEFT TOP RIGHT BOTTOM", help="The road's part of the picture, in shares from 0 to 1."),
+    ] = (0, 0, 1, 1),
+    annotated_video: Annotated[
+        bool, typer.Option("--annotated-video", help="Also write annotated.mp4, with the boxes drawn.")
+    ] = False,
+) -> None:
+    """Survey a recorded video, with positions from its GPS log."""
+    from ..runtime.pictures import Crop
+    from ..runtime.replay import replay as replay_video
+    from ..runtime.sampling import DEFAULT_SPACING_M
+
+    if every_frame and spacing is not None:
+        raise InputError("--every-frame and --spacing contradict each other. Give one of them.")
+    spacing_m = DEFAULT_SPACING_M if spacing is None else spacing
+    replay_and_report(
+        out,
+        lambda progress: replay_video(
+            video,
+            out,
+            gps=gps,
+            start=None if start is None else _parse_time(start),
+            detector=open_detector(model, threshold),
+            spacing_m=None if every_frame else spacing_m,
+            crop=Crop(*crop),
+            annotated_video=annotated_video,
+            progress=progress,
+        ),
+    )
+
+
+def replay_and_report(out: Path, run: Callable[[Progress], None]) -> None:
+    from ..runtime.drive_log import LOG_NAME, require_no_drive
+    from ..survey.report import require_no_outputs
+
+    require_no_drive(out)
+    require_no_outputs(out)
+    try:
+        with progress_bar("Detecting") as progress:
+            run(progress)
+    except KeyboardInterrupt:
+        if (out / LOG_NAME).exists():
+            say("Stopping, and writing what is done.")
+            report([out], out)
+        raise
+    report([out], out)
+
+
+def _parse_time(text: str) -> datetime:
+    from dateutil.parser import isoparse
+
+    try:
+        return isoparse(text.strip())
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"--start {text} is not an ISO 8601 time. Write it like 2026-05-04T10:21:54+02:00.") from error

@@ -1,0 +1,90 @@
+"""Exporting a checkpoint as one self-describing ONNX file, checked against torch."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from ..runtime.errors import InputError
+from ..runtime.files import replacing
+from ..runtime.model_info import INPUT_NAME, OUTPUT_NAMES
+from ..runtime.onnx_backend import OnnxBackend
+from ..runtime.preprocess import LARGEST_STRIDE_PX, resize
+from ..training.checkpoint import SHIPPED_CHECKPOINT, Checkpoint
+from ..training.network import DDACDN
+from ..training.torch_backend import TorchBackend
+
+OPSET = 18
+_CHECKED_SIZES = ((640, 352), (96, 160), (32, 32))
+_MAX_SCORE_ERROR, _MAX_BOX_ERROR_PX = 1e-3, 0.25
+
+
+class _Decoded(nn.Module):
+    def __init__(self, network: DDACDN) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        predictions, _ = self.network(images)
+        return predictions.boxes_px, predictions.scores()
+
+
+def export_onnx(out: Path, checkpoint: Path = SHIPPED_CHECKPOINT) -> None:
+    """Write an FP32 model that takes YCrCb bytes of any size in multiples of 32, and gives decoded boxes."""
+    if out.suffix.lower() != ".onnx":
+        raise InputError(f"{out} does not end in .onnx. Name the model file like model.onnx.")
+    loaded = Checkpoint.load(checkpoint)
+    model = _trace(loaded.network)
+    onnx.helper.set_model_props(model, loaded.info.as_metadata())
+    with replacing(out) as partial:
+        onnx.save(model, partial)
+        check_against_torch(partial, loaded)
+
+
+def _trace(network: DDACDN) -> onnx.ModelProto:
+    rows, columns = (LARGEST_STRIDE_PX * torch.export.Dim(name, min=1, max=1024) for name in ("rows", "columns"))
+    example = torch.zeros(1, 5 * LARGEST_STRIDE_PX, 7 * LARGEST_STRIDE_PX, 3, dtype=torch.uint8)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the exporter's notes are about its own insides
+        program = torch.onnx.export(
+            _Decoded(network).eval(),
+            (example,),
+            input_names=[INPUT_NAME],
+            output_names=list(OUTPUT_NAMES),
+            dynamic_shapes=({1: rows, 2: columns},),
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    # The exporter notes the source file of every node, which would publish the author's paths.
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")
+    graph.ClearField("value_info")
+    _, height, width, _ = graph.input[0].type.tensor_type.shape.dim
+    height.dim_param, width.dim_param = "height", "width"
+    for output in graph.output:
+        output.type.tensor_type.shape.dim[1].dim_param = "cells"
+    return model
+
+
+def check_against_torch(model: Path, checkpoint: Checkpoint) -> None:
+    exported, reference = OnnxBackend(model), TorchBackend(checkpoint)
+    blotches = np.random.default_rng(0).integers(64, 192, (48, 48, 3), np.uint8)
+    for size in _CHECKED_SIZES:
+        image = resize(blotches, size)
+        box_error_px, score_error = (
+            np.abs(a - b).max() for a, b in zip(exported.run(image), reference.run(image), strict=True)
+        )
+        if not (box_error_px <= _MAX_BOX_ERROR_PX and score_error <= _MAX_SCORE_ERROR):
+            raise InputError(
+                f"The exported model differs from its checkpoint by {box_error_px:.2g} px and {score_error:.2g} in score, "
+                "so it was not written. Upgrade torch, onnxscript and onnxruntime, and export again."
+            )

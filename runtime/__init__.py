@@ -1,0 +1,1 @@
+"""Frames, GPS, APAGE, inference, the threaded pipeline and the drive log. Never imports torch."""

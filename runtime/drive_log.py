@@ -1,0 +1,178 @@
+"""The drive log: one SQLite file of facts, from which positions and every output are derived."""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from .detections import Detections
+from .errors import InputError, require_file
+from .gps.fix import Fix
+from .model_info import ModelInfo
+from .pictures import Frame
+
+LOG_NAME = "drive.sqlite"
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"pave", "big")
+_COMMIT_EVERY_S = 0.5
+
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE drive (facts TEXT NOT NULL);
+CREATE TABLE fixes (
+    time_utc_ns INTEGER NOT NULL, latitude REAL NOT NULL, longitude REAL NOT NULL,
+    altitude_m REAL, speed_mps REAL, course_deg REAL, hdop REAL
+);
+CREATE TABLE frames (
+    id INTEGER PRIMARY KEY, source TEXT NOT NULL, frame INTEGER NOT NULL, time_ns INTEGER NOT NULL,
+    width_px INTEGER NOT NULL, height_px INTEGER NOT NULL
+);
+CREATE TABLE detections (
+    id INTEGER PRIMARY KEY, frame_id INTEGER NOT NULL REFERENCES frames,
+    class TEXT NOT NULL, confidence REAL NOT NULL,
+    x1 REAL NOT NULL, y1 REAL NOT NULL, x2 REAL NOT NULL, y2 REAL NOT NULL, photo_jpeg BLOB NOT NULL
+);
+"""
+
+
+class DriveFacts(BaseModel):
+    """What made a drive. A frame's UTC time is `start_utc_ns` plus its `time_ns`."""
+
+    pavecam_version: str
+    model: ModelInfo
+    backend: str
+    thresholds: tuple[float, ...]
+    crop: tuple[float, float, float, float]
+    spacing_m: float | None
+    start_utc_ns: int | None
+    complete: bool = False
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class AnalysedFrame:
+    frame: Frame
+    detections: Detections
+    photos_jpeg: Sequence[bytes]
+
+
+class LoggedDetection(NamedTuple):
+    source: str
+    frame: int
+    time_ns: int
+    class_name: str
+    confidence: float
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+    photo_jpeg: bytes
+
+
+def require_no_drive(folder: Path) -> None:
+    if (folder / LOG_NAME).exists():
+        raise InputError(
+            f"{folder} already holds a drive. Choose a new --out folder; pavecam report writes this one's files again."
+        )
+
+
+class DriveWriter:
+    """Use from one thread at a time. A killed process loses only the frames since the last commit."""
+
+    def __init__(self, folder: Path, facts: DriveFacts, fixes: Sequence[Fix]) -> None:
+        require_no_drive(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / LOG_NAME).touch(exist_ok=False)  # of two runs into one folder, only one gets past
+        self._facts = facts
+        self._database = sqlite3.connect(folder / LOG_NAME, check_same_thread=False)
+        self._database.execute("PRAGMA journal_mode = WAL")
+        self._database.executescript(f"BEGIN; {_SCHEMA}")
+        self._database.execute("INSERT INTO drive VALUES (?)", [facts.model_dump_json()])
+        self._database.executemany("INSERT INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?)", fixes)
+        self._commit()
+
+    def add(self, analysed: AnalysedFrame) -> None:
+        frame, found = analysed.frame, analysed.detections
+        row = (frame.source, frame.index, frame.time_ns, *frame.picture.size)
+        frame_id = self._database.execute("INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
+        boxes = zip(found.rows(self._facts.model.classes), analysed.photos_jpeg, strict=True)
+        self._database.executemany(
+            "INSERT INTO detections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [(frame_id, name, confidence, *box_px, photo) for (name, confidence, box_px), photo in boxes],
+        )
+        if time.monotonic() - self._committed_s >= _COMMIT_EVERY_S:
+            self._commit()
+
+    def finish(self, notes: Sequence[str]) -> None:
+        """Record that the drive ran to its end, with whatever its reader should know."""
+        facts = self._facts.model_copy(update={"complete": True, "notes": tuple(notes)})
+        self._database.execute("UPDATE drive SET facts = ?", [facts.model_dump_json()])
+
+    def close(self) -> None:
+        try:
+            self._commit()
+            # Without its write-ahead log, a finished drive also opens on read-only media.
+            with contextlib.suppress(sqlite3.OperationalError):  # someone is reading it now
+                self._database.execute("PRAGMA journal_mode = DELETE")
+        finally:
+            self._database.close()
+
+    def _commit(self) -> None:
+        self._database.commit()
+        self._committed_s = time.monotonic()
+
+
+class DriveReader:
+    """Sees the drive as it was when opened, even while it is still being written."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder if folder.name == LOG_NAME else folder / LOG_NAME
+        require_file(self.path, "Give a folder written by pavecam replay.")
+        self._database = sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", uri=True)
+        try:
+            self.facts = self._read_facts()
+        except BaseException:
+            self.close()
+            raise
+
+    def _read_facts(self) -> DriveFacts:
+        if self._value("PRAGMA application_id") != _APPLICATION_ID:
+            raise InputError(f"{self.path} is not a pavecam drive log. Give a folder written by pavecam replay.")
+        if self._value("PRAGMA user_version") > FORMAT_VERSION:
+            raise InputError(f"{self.path} was written by a newer pavecam. Upgrade to open it.")
+        self._database.execute("BEGIN")
+        return DriveFacts.model_validate_json(self._value("SELECT facts FROM drive"))
+
+    def fixes(self) -> list[Fix]:
+        return [Fix(*row) for row in self._rows("SELECT * FROM fixes ORDER BY rowid")]
+
+    def frame_times_ns(self) -> Iterator[int]:
+        return (time_ns for (time_ns,) in self._rows("SELECT time_ns FROM frames ORDER BY id"))
+
+    def detection_count(self) -> int:
+        return int(self._value("SELECT count(*) FROM detections"))
+
+    def detections(self) -> Iterator[LoggedDetection]:
+        query = """SELECT source, frame, time_ns, class, confidence, x1, y1, x2, y2, photo_jpeg
+            FROM detections JOIN frames ON frames.id = frame_id ORDER BY detections.id"""
+        return map(LoggedDetection._make, self._rows(query))
+
+    def _value(self, query: str) -> Any:
+        return next(self._rows(query))[0]
+
+    def _rows(self, query: str) -> Iterator[Any]:
+        try:
+            yield from self._database.execute(query)
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"{self.path} cannot be read ({error}). Copy the whole drive folder again, or replay the video."
+            ) from error
+
+    def close(self) -> None:
+        self._database.close()

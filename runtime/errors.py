@@ -1,0 +1,16 @@
+"""The errors that users are meant to read."""
+
+from pathlib import Path
+
+
+class InputError(Exception):
+    """Something the user gave cannot be used. The message names it, the cause and the remedy."""
+
+
+def require_file(path: Path, remedy: str) -> None:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. {remedy}")
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. {remedy}")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path} is empty. {remedy}")

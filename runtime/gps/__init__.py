@@ -1,0 +1,1 @@
+"""Reading GPS logs, and finding the position at any moment."""

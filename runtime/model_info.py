@@ -1,0 +1,50 @@
+"""What a model says about itself. Checkpoints and ONNX files carry the same description."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from .errors import InputError
+
+METADATA_KEY = "pavecam"
+SHIPPED_MODEL = Path(__file__).parent / "models" / "ddacdn.onnx"
+INPUT_NAME = "images"
+OUTPUT_NAMES = ("boxes", "scores")
+
+
+class ModelInfo(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format_version: Literal[1] = 1
+    classes: Annotated[tuple[str, ...], Field(min_length=1)]
+    thresholds: tuple[Annotated[float, Field(ge=0, le=1)], ...]
+    side_px: Annotated[int, Field(ge=32, le=2048)]
+    apage_patch_px: Annotated[int, Field(ge=8, le=2048)] | None
+    precision: Literal["fp32", "int8"] = "fp32"
+    provenance: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _one_threshold_a_class(self) -> "ModelInfo":
+        if len(self.thresholds) != len(self.classes):
+            raise ValueError("there must be one threshold for each class")
+        return self
+
+    def as_metadata(self) -> dict[str, str]:
+        return {METADATA_KEY: self.model_dump_json()}
+
+    @classmethod
+    def from_metadata(cls, metadata: Mapping[str, str], path: Path) -> "ModelInfo":
+        if METADATA_KEY not in metadata:
+            raise InputError(
+                f"{path} is not a pavecam model: it does not describe its classes and preprocessing. "
+                "Make one with pavecam train and pavecam export, or use the shipped model."
+            )
+        try:
+            return cls.model_validate_json(metadata[METADATA_KEY])
+        except ValidationError as error:
+            raise InputError(
+                f"{path} has a description that this pavecam cannot read, so it is damaged or from a newer release. "
+                "Upgrade pavecam, or export the model again."
+            ) from error

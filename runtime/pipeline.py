@@ -1,0 +1,67 @@
+"""The threaded pipeline: one thread reads, one for each core analyses, and one writes, in order."""
+
+import os
+import queue
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import cv2
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_WORKERS = 8
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_pipeline(
+    items: Iterable[Item],
+    analyse: Callable[[Item], Result],
+    write: Callable[[Result], None],
+    workers: int | None = None,
+) -> None:
+    """Overlap reading, analysing and writing, with a bounded number of items under way.
+
+    The first error in any thread is raised here, after all before it is written. On Ctrl-C,
+    reading stops and what was read is finished. The calling thread only waits, so that an
+    interrupt never lands inside `write`.
+    """
+    workers = workers or min(usable_cores(), MAX_WORKERS)
+    under_way: queue.Queue[Future[Result] | None] = queue.Queue(maxsize=workers + 2)
+    stop = threading.Event()
+
+    def read() -> None:
+        try:
+            for item in items:
+                under_way.put(analysers.submit(analyse, item))
+                if stop.is_set():
+                    break
+        finally:
+            under_way.put(None)
+
+    def write_in_order() -> None:
+        try:
+            while (result := under_way.get()) is not None:
+                write(result.result())
+        except BaseException:
+            stop.set()
+            while under_way.get() is not None:  # frees the reader, which may be waiting for room
+                pass
+            raise
+
+    opencv_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)  # every core already has a frame of its own
+    try:
+        with ThreadPoolExecutor(workers, "analyse") as analysers, ThreadPoolExecutor(2, "pipeline") as ends:
+            try:
+                for end in [ends.submit(write_in_order), ends.submit(read)]:
+                    end.result()
+            finally:
+                stop.set()
+    finally:
+        cv2.setNumThreads(opencv_threads)

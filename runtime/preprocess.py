@@ -1,0 +1,44 @@
+"""From a picture to the network's input. Training, calibration and the runtime all come through here."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from .apage import apage
+
+Image = NDArray[np.uint8]
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
+LARGEST_STRIDE_PX = 32
+
+
+def network_size(picture: Size, region: Size, side_px: int) -> Size:
+    """The input size for a region, when the whole picture gets the area of a `side_px` square.
+
+    The region is stretched a little to whole strides, so nothing is padded.
+    """
+    scale = side_px / math.sqrt(picture[0] * picture[1])
+    width, height = (max(1, round(side * scale / LARGEST_STRIDE_PX)) for side in region)
+    return width * LARGEST_STRIDE_PX, height * LARGEST_STRIDE_PX
+
+
+def resize(image: Image, size: Size) -> Image:
+    """Resize without skipping pixels, which would break up thin cracks.
+
+    OpenCV's area filter is several times faster at exactly one half than at any other ratio.
+    """
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        height, width = image.shape[0] // 2, image.shape[1] // 2
+        even = image[: 2 * height, : 2 * width]
+        image = np.asarray(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
+    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_LINEAR))
+
+
+def network_input(ycrcb: Image, apage_patch_px: int | None) -> Image:
+    """Apply APAGE to the luma, in place, unless the model was trained without it."""
+    if apage_patch_px is not None:
+        cv2.insertChannel(apage(np.asarray(cv2.extractChannel(ycrcb, 0)), apage_patch_px), ycrcb, 0)
+    return ycrcb

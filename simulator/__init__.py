@@ -1,0 +1,1 @@
+"""A rendered drive whose damage and positions are known exactly."""

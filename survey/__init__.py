@@ -1,0 +1,1 @@
+"""From drive logs to the files that engineers open."""

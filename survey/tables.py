@@ -1,0 +1,86 @@
+"""The CSV and GeoJSON files that users open, and their columns."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from ..runtime.errors import InputError
+from ..runtime.files import replacing
+from ..runtime.gps.fix import Fix
+from ..runtime.utc import iso_times
+
+Row = Sequence[str | float | None]
+
+DETECTION_COLUMNS = (
+    "source",
+    "frame",
+    "time_utc",
+    "class",
+    "confidence",
+    "x1",
+    "y1",
+    "x2",
+    "y2",
+    "latitude",
+    "longitude",
+)
+TRACK_COLUMNS = ("time_utc", "latitude", "longitude", "altitude_m", "speed_mps", "course_deg", "hdop")
+_DEGREE_DECIMALS = 8  # a millimetre
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def detection_row(
+    source: str,
+    frame: int,
+    time_utc: str | None,
+    class_name: str,
+    confidence: float,
+    box_px: Iterable[float],
+    position: Sequence[float] | None,
+) -> Row:
+    place = (round(degrees, _DEGREE_DECIMALS) for degrees in position) if position else (None, None)
+    return (source, frame, time_utc, class_name, round(confidence, 4), *(round(side, 1) for side in box_px), *place)
+
+
+@contextmanager
+def csv_table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
+    """Yield a function that adds a row. Text that a spreadsheet would run gets a leading apostrophe."""
+    if path.suffix.lower() != ".csv":  # also keeps a slip of the hand from replacing a log or a photo
+        raise InputError(f"{path} does not end in .csv. Name the table like {path.stem or 'table'}.csv.")
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        yield lambda row: writer.writerow(
+            [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
+        )
+
+
+@contextmanager
+def geojson_points(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
+    """Yield a function that adds a row as a feature. One without a position has a null geometry."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+        separator = ""
+
+        def add(row: Row) -> None:
+            nonlocal separator
+            properties = dict(zip(columns, row, strict=True))
+            point = {"type": "Point", "coordinates": [properties["longitude"], properties["latitude"]]}
+            geometry = None if properties["latitude"] is None else point
+            file.write(separator + json.dumps({"type": "Feature", "geometry": geometry, "properties": properties}))
+            separator = ",\n"
+
+        file.write('{"type": "FeatureCollection", "features": [\n')
+        yield add
+        file.write("\n]}\n")
+
+
+def write_track(path: Path, fixes: Sequence[Fix]) -> None:
+    times = iso_times(np.array([fix.time_utc_ns for fix in fixes], np.int64))
+    with csv_table(path, TRACK_COLUMNS) as add:
+        for time, fix in zip(times, fixes, strict=True):
+            extras = (None if value is None else round(value, 3) for value in fix[3:])
+            add((time, round(fix.latitude, _DEGREE_DECIMALS), round(fix.longitude, _DEGREE_DECIMALS), *extras))

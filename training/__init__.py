@@ -1,0 +1,1 @@
+"""Data sets, the DDACDN network, its losses, the trainer and evaluation."""

@@ -1,0 +1,175 @@
+"""DDACDN's network: a three-scale backbone, a path-aggregation neck and a head for each scale."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import timm
+import torch
+from pydantic import BaseModel, ConfigDict, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
+
+STRIDES_PX = (8, 16, 32)
+INPUT_CENTRE, INPUT_SCALE = 128.0, 1 / 64
+_RGB_FROM_YCRCB = torch.tensor([[1.0, 1.403, 0.0], [1.0, -0.714, -0.344], [1.0, 0.0, 1.773]])
+_INITIAL_OBJECT_PROBABILITY = 0.01
+_MAX_LOG_DISTANCE = 6.0
+
+
+class Architecture(BaseModel):
+    """What is needed to build the network again."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    neck_widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (48, 80, 96)
+
+
+class Predictions(NamedTuple):
+    """One box for each grid cell, the three scales one after another."""
+
+    boxes_px: Tensor  # batch × cells × (x1, y1, x2, y2)
+    object_logits: Tensor  # batch × cells
+    class_logits: Tensor  # batch × cells × classes
+    centres_px: Tensor  # cells × (x, y)
+    strides_px: Tensor  # cells
+
+    def scores(self) -> Tensor:
+        return self.object_logits.sigmoid().unsqueeze(-1) * self.class_logits.sigmoid()
+
+
+def conv(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
+    # ReLU, because INT8 runtimes fuse it into the convolution at no cost.
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class Backbone(nn.Module):
+    """A timm network that takes YCrCb bytes and gives features at the three strides."""
+
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        self.stages: nn.Module = timm.create_model(
+            name, pretrained=pretrained, features_only=True, out_indices=(-3, -2, -1)
+        )
+        self.widths = self.stages.feature_info.channels()
+        if name.startswith("mobilenetv4"):
+            # The last block only widens features for ImageNet's classifier.
+            self.stages.blocks[-1] = nn.Identity()
+            self.widths[-1] = self.stages.blocks[-2][-1].pw_proj.conv.out_channels
+        if pretrained:
+            self._teach_stem_ycrcb()
+
+    @torch.no_grad()
+    def _teach_stem_ycrcb(self) -> None:
+        """Fold the colour conversion into the first layer, so that video needs none."""
+        stem = next(layer for layer in self.modules() if isinstance(layer, nn.Conv2d))
+        norm = next(layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d))
+        mean, std = (255 * torch.tensor(self.stages.pretrained_cfg[key]) for key in ("mean", "std"))
+        norm.running_mean -= torch.einsum("orhw,r->o", stem.weight, (INPUT_CENTRE - mean) / std)
+        mixing = _RGB_FROM_YCRCB / (INPUT_SCALE * std[:, None])
+        stem.weight.copy_(torch.einsum("orhw,ry->oyhw", stem.weight, mixing))
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        centred = (images.permute(0, 3, 1, 2).float() - INPUT_CENTRE) * INPUT_SCALE
+        return list(self.stages(centred))
+
+
+class PyramidPooling(nn.Module):
+    """Lets each coarse cell see most of the picture, which a long crack spans."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.narrow = conv(inputs, outputs)
+        self.mix = conv(4 * outputs, outputs)
+
+    def forward(self, features: Tensor) -> Tensor:
+        pooled = [self.narrow(features)]
+        for _ in range(3):
+            pooled.append(functional.max_pool2d(pooled[-1], 5, stride=1, padding=2))
+        return self.mix(torch.cat(pooled, dim=1))
+
+
+class Neck(nn.Module):
+    """Passes context from coarse to fine, then detail from fine to coarse."""
+
+    def __init__(self, inputs: list[int], widths: tuple[int, int, int]) -> None:
+        super().__init__()
+        fine, middle, coarse = widths
+        self.lateral = nn.ModuleList(
+            [conv(inputs[0], fine), conv(inputs[1], middle), PyramidPooling(inputs[2], coarse)]
+        )
+        self.to_finer = nn.ModuleList([conv(middle, fine), conv(coarse, middle)])
+        self.mix_finer = nn.ModuleList([conv(fine, fine, 3), conv(middle, middle, 3)])
+        self.to_coarser = nn.ModuleList([conv(fine, middle, 3, 2), conv(middle, coarse, 3, 2)])
+        self.mix_coarser = nn.ModuleList([conv(middle, middle, 3), conv(coarse, coarse, 3)])
+
+    def forward(self, features: list[Tensor]) -> list[Tensor]:
+        scales = [lateral(scale) for lateral, scale in zip(self.lateral, features, strict=True)]
+        for finer in (1, 0):
+            context = functional.interpolate(self.to_finer[finer](scales[finer + 1]), scale_factor=2.0)
+            scales[finer] = self.mix_finer[finer](scales[finer] + context)
+        for finer in (0, 1):
+            detail = self.to_coarser[finer](scales[finer])
+            scales[finer + 1] = self.mix_coarser[finer](scales[finer + 1] + detail)
+        return scales
+
+
+def _prediction_layer(width: int, class_count: int) -> nn.Conv2d:
+    layer = nn.Conv2d(width, 5 + class_count, 1)
+    nn.init.normal_(layer.weight, std=0.01)
+    prior = math.log(_INITIAL_OBJECT_PROBABILITY / (1 - _INITIAL_OBJECT_PROBABILITY))
+    layer.bias = nn.Parameter(torch.tensor([1.0] * 4 + [prior] + [-1.0] * class_count))
+    return layer
+
+
+class Head(nn.Module):
+    """Each cell gives log distances to its box's four sides, a confidence and class logits."""
+
+    def __init__(self, widths: tuple[int, int, int], class_count: int) -> None:
+        super().__init__()
+        self.mix = nn.ModuleList(conv(width, width, 3) for width in widths)
+        self.predict = nn.ModuleList(_prediction_layer(width, class_count) for width in widths)
+
+    @torch.no_grad()
+    def change_classes(self, old: Sequence[str], new: Sequence[str]) -> None:
+        """Predict the `new` classes, keeping what was learnt about boxes and about those in `old`."""
+        shared = [name for name in new if name in old]
+        old_rows, new_rows = ([*range(5), *(5 + names.index(name) for name in shared)] for names in (old, new))
+        for scale, learnt in enumerate(self.predict):
+            layer = _prediction_layer(learnt.in_channels, len(new))
+            for weights, learnt_weights in zip(layer.parameters(), learnt.parameters(), strict=True):
+                weights[new_rows] = learnt_weights[old_rows]
+            self.predict[scale] = layer
+
+    def forward(self, scales: list[Tensor]) -> Predictions:
+        outputs, centres, strides = [], [], []
+        for features, mix, predict, stride_px in zip(scales, self.mix, self.predict, STRIDES_PX, strict=True):
+            outputs.append(predict(mix(features)).permute(0, 2, 3, 1).flatten(1, 2))
+            rows, columns = (torch.arange(count, device=features.device) for count in features.shape[2:])
+            cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1).flatten(0, 1)
+            centres.append((cells + 0.5) * stride_px)
+            strides.append(torch.full_like(centres[-1][:, 0], stride_px))
+        output, centres_px, strides_px = torch.cat(outputs, 1).float(), torch.cat(centres), torch.cat(strides)
+        distances_px = output[..., :4].clamp(max=_MAX_LOG_DISTANCE).exp() * strides_px[:, None]
+        boxes_px = torch.cat([centres_px - distances_px[..., :2], centres_px + distances_px[..., 2:]], -1)
+        return Predictions(boxes_px, output[..., 4], output[..., 5:], centres_px, strides_px)
+
+
+class DDACDN(nn.Module):
+    """Takes batch × height × width × YCrCb bytes, with sides that are multiples of 32."""
+
+    def __init__(self, architecture: Architecture, class_count: int, pretrained: bool = False) -> None:
+        super().__init__()
+        self.backbone = Backbone(architecture.backbone, pretrained)
+        self.neck = Neck(self.backbone.widths, architecture.neck_widths)
+        self.head = Head(architecture.neck_widths, class_count)
+
+    def forward(self, images: Tensor) -> tuple[Predictions, list[Tensor]]:
+        """The predictions, and the backbone's features, which the domain loss compares."""
+        features = self.backbone(images)
+        return self.head(self.neck(features)), features

@@ -1,0 +1,126 @@
+"""A recipe: the TOML file that says what to train, on what, and for how long."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tomli
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from ..runtime.errors import InputError
+from .labelled import RDD_CLASSES
+from .network import Architecture
+
+RECIPES = Path(__file__).parent / "recipes"
+
+Share = Annotated[float, Field(ge=0, le=1)]
+SidePx = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
+PerScale = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DataFolder(_Strict):
+    path: str
+    top_down: bool = False
+
+
+class Phase(_Strict):
+    """A stretch of training at one picture size. Small pictures first make a short run go further."""
+
+    steps: PositiveInt
+    side_px: SidePx = 480
+    mosaic_share: Share = 0.0
+    zoom: tuple[PositiveFloat, PositiveFloat] = (0.8, 1.3)
+
+
+class LossWeights(_Strict):
+    """The constants of equations 3, 5, 8 and 9."""
+
+    eta_box: NonNegativeFloat = 2.0
+    eta_obj: NonNegativeFloat = 5.0
+    eta_cls: NonNegativeFloat = 3.0
+    alpha: Share = 0.25
+    gamma: Annotated[float, Field(ge=1)] = 1.5
+    scale_balance: PerScale = (1.0, 1.0, 1.0)
+    beta: PerScale = (0.02, 0.02, 0.02)
+
+
+class Optimiser(_Strict):
+    kind: Literal["muon", "adamw"] = "muon"
+    learning_rate: PositiveFloat = 2e-3
+    backbone_learning_rate: PositiveFloat = 2e-3
+    weight_decay: NonNegativeFloat = 0.05
+    warmup_steps: NonNegativeInt = 100
+    frozen_layers: tuple[str, ...] = ()
+
+
+class Recipe(_Strict):
+    source: Annotated[tuple[DataFolder, ...], Field(min_length=1)]
+    target: tuple[DataFolder, ...] = ()
+    validation: tuple[DataFolder, ...] = ()
+    classes: Annotated[tuple[str, ...], Field(min_length=1)] = tuple(RDD_CLASSES.values())
+    start_from: str = "shipped"
+    credit: str = ""
+    seed: NonNegativeInt = 0
+    batch_size: Annotated[int, Field(ge=2)] = 16
+    target_batch_size: Annotated[int, Field(ge=2)] = 4
+    side_px: SidePx = 480
+    apage_patch_px: Annotated[int, Field(ge=8, le=2048)] | Literal[False] = 96
+    checkpoint_every_steps: PositiveInt = 200
+    phase: Annotated[tuple[Phase, ...], Field(min_length=1)]
+    network: Architecture = Architecture()
+    optimiser: Optimiser = Optimiser()
+    loss: LossWeights = LossWeights()
+
+    @model_validator(mode="after")
+    def _check_across_keys(self) -> "Recipe":
+        if self.target and self.batch_size - self.target_batch_size < 2:
+            raise ValueError("batch_size must exceed target_batch_size by 2 or more")
+        if len({name.casefold() for name in self.classes}) < len(self.classes):
+            raise ValueError("classes names one class twice")
+        return self
+
+    @property
+    def steps(self) -> int:
+        return sum(phase.steps for phase in self.phase)
+
+    def phase_at(self, step: int) -> Phase:
+        for phase in self.phase:
+            if step < phase.steps:
+                break
+            step -= phase.steps
+        return phase
+
+
+def find_recipe(name: Path) -> Path:
+    """The file itself, or the packaged recipe of that name."""
+    packaged = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+    if name.is_file():
+        return name
+    if str(name) in packaged:
+        return packaged[str(name)]
+    raise InputError(f"{name} is not a file. Give a recipe's TOML file, or one of: {', '.join(packaged)}.")
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        return Recipe.model_validate(tomli.loads(path.read_text(encoding="utf-8-sig")))
+    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}. Correct it and save it as UTF-8.") from error
+    except ValidationError as error:
+        faults = "; ".join(
+            f"{'.'.join(map(str, fault['loc'])) or 'recipe'}: {fault['msg']}" for fault in error.errors()
+        )
+        raise InputError(f"{path}: {faults}. The keys are listed in docs/training.md.") from error

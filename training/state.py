@@ -1,0 +1,77 @@
+"""The state of one training run: weights, their average, the optimisers and the step."""
+
+import copy
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ..runtime.errors import InputError
+from .batches import Batch
+from .checkpoint import read_tensors, write_tensors
+from .losses import Losses, ddacdn_loss
+from .network import DDACDN
+from .optimisers import build_optimisers, rate_share, update_average
+from .recipe import Recipe
+
+_MAX_GRADIENT_NORM = 10.0
+
+
+class TrainingState:
+    def __init__(self, recipe: Recipe, network: DDACDN, device: torch.device) -> None:
+        self.recipe, self.device, self.step = recipe, device, 0
+        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        layers = dict(self.network.backbone.stages.named_modules())
+        for name in recipe.optimiser.frozen_layers:
+            if name not in layers:
+                raise InputError(
+                    f"frozen_layers names {name!r}, which {recipe.network.backbone} lacks. Use timm's layer names."
+                )
+            layers[name].requires_grad_(False).eval()
+        self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
+        self._optimisers = build_optimisers(self.network, recipe.optimiser)
+
+    def learn(self, batch: Batch) -> Losses:
+        batch = batch.to(self.device)
+        losses = ddacdn_loss(*self.network(batch.images), batch, self.recipe.loss)
+        self.network.zero_grad()
+        losses.total.backward()  # type: ignore[no-untyped-call]
+        if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM).isfinite():
+            raise InputError(f"Training diverged at step {self.step + 1}. Lower the recipe's learning rates.")
+        share = rate_share(self.step, self.recipe.steps, self.recipe.optimiser.warmup_steps)
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = share * group["peak_lr"]
+            optimiser.step()
+        update_average(self.average, self.network, self.step)
+        self.step += 1
+        return Losses(*(loss.detach() for loss in losses))
+
+    def save(self, path: Path, fingerprint: str) -> None:
+        tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
+        tensors |= {f"average/{name}": value for name, value in self.average.state_dict().items()}
+        for index, optimiser in enumerate(self._optimisers):
+            for weight, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"optimiser{index}/{weight}/{name}": value for name, value in state.items()}
+        write_tensors(path, tensors, {"step": str(self.step), "fingerprint": fingerprint})
+
+    def restore(self, path: Path, fingerprint: str) -> None:
+        tensors, metadata = read_tensors(path)
+        if metadata.get("fingerprint") != fingerprint:
+            raise InputError(f"{path.parent} holds a run of another recipe or other data. Choose a new --out folder.")
+
+        def below(prefix: str) -> dict[str, Tensor]:
+            return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
+
+        self.network.load_state_dict(below("network/"))
+        self.average.load_state_dict(below("average/"))
+        for index, optimiser in enumerate(self._optimisers):
+            weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+            state = {place: below(f"optimiser{index}/{place}/") for place in range(len(weights))}
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+            # The fused AdamW walks memory in order, so its moments need their weight's layout.
+            for weight in weights:
+                for name, value in optimiser.state[weight].items():
+                    if value.shape == weight.shape:
+                        optimiser.state[weight][name] = torch.empty_like(weight).copy_(value)
+        self.step = int(metadata["step"])
