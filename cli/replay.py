@@ -62,12 +62,18 @@ def replay(
     )
 
 
-def replay_and_report(out: Path, run: Callable[[Progress], None]) -> None:
-    from ..runtime.drive_log import LOG_NAME, require_no_drive
+def require_unused(out: Path) -> None:
+    from ..runtime.drive_log import require_no_drive
     from ..survey.report import require_no_outputs
 
     require_no_drive(out)
     require_no_outputs(out)
+
+
+def replay_and_report(out: Path, run: Callable[[Progress], None]) -> None:
+    from ..runtime.drive_log import LOG_NAME
+
+    require_unused(out)
     try:
         with progress_bar("Detecting") as progress:
             run(progress)

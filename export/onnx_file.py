@@ -1,5 +1,6 @@
 """Exporting a checkpoint as one self-describing ONNX file, checked against torch."""
 
+import copy
 import logging
 import warnings
 from pathlib import Path
@@ -9,13 +10,13 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from ..runtime.errors import InputError
+from ..runtime.errors import InputError, require_suffix
 from ..runtime.files import replacing
 from ..runtime.model_info import INPUT_NAME, OUTPUT_NAMES
 from ..runtime.onnx_backend import OnnxBackend
 from ..runtime.preprocess import LARGEST_STRIDE_PX, resize
 from ..training.checkpoint import SHIPPED_CHECKPOINT, Checkpoint
-from ..training.network import DDACDN
+from ..training.network import DDACDN, ConvNormRelu
 from ..training.torch_backend import TorchBackend
 
 OPSET = 18
@@ -26,7 +27,11 @@ _MAX_SCORE_ERROR, _MAX_BOX_ERROR_PX = 1e-3, 0.25
 class _Decoded(nn.Module):
     def __init__(self, network: DDACDN) -> None:
         super().__init__()
-        self.network = network
+        self.network = copy.deepcopy(network).eval()
+        # The exporter leaves some of these unfolded, and each would be an FP32 island in an INT8 model.
+        for layers in list(self.network.modules()):
+            if isinstance(layers, ConvNormRelu):
+                layers[0], layers[1] = nn.utils.fuse_conv_bn_eval(layers[0], layers[1]), nn.Identity()
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         predictions, _ = self.network(images)
@@ -35,8 +40,7 @@ class _Decoded(nn.Module):
 
 def export_onnx(out: Path, checkpoint: Path = SHIPPED_CHECKPOINT) -> None:
     """Write an FP32 model that takes YCrCb bytes of any size in multiples of 32, and gives decoded boxes."""
-    if out.suffix.lower() != ".onnx":
-        raise InputError(f"{out} does not end in .onnx. Name the model file like model.onnx.")
+    require_suffix(out, ".onnx")
     loaded = Checkpoint.load(checkpoint)
     model = _trace(loaded.network)
     onnx.helper.set_model_props(model, loaded.info.as_metadata())

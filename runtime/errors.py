@@ -14,3 +14,9 @@ def require_file(path: Path, remedy: str) -> None:
         raise InputError(f"{path} is not a file. {remedy}")
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty. {remedy}")
+
+
+def require_suffix(out: Path, suffix: str) -> None:
+    """Keeps a slip of the hand from replacing a log, a photo or a checkpoint with an output."""
+    if out.suffix.lower() != suffix:
+        raise InputError(f"{out} does not end in {suffix}. Name the file to write like {out.stem or 'out'}{suffix}.")

@@ -1,19 +1,12 @@
 """Running a model with ONNX Runtime on the CPU."""
 
-import os
 from pathlib import Path
 
 from .backend import RawOutput
 from .errors import InputError
 from .model_info import INPUT_NAME, OUTPUT_NAMES, SHIPPED_MODEL, ModelInfo
+from .onnx_library import onnxruntime
 from .preprocess import Image
-
-# ONNX Runtime reports to its maker unless this is set before it loads.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
-
-onnxruntime.disable_telemetry_events()
 
 _FATAL_ONLY = 4
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..runtime.errors import InputError
+from ..runtime.errors import require_suffix
 from ..runtime.files import replacing
 from ..runtime.gps.fix import Fix
 from ..runtime.utc import iso_times
@@ -49,8 +49,7 @@ def detection_row(
 @contextmanager
 def csv_table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
     """Yield a function that adds a row. Text that a spreadsheet would run gets a leading apostrophe."""
-    if path.suffix.lower() != ".csv":  # also keeps a slip of the hand from replacing a log or a photo
-        raise InputError(f"{path} does not end in .csv. Name the table like {path.stem or 'table'}.csv.")
+    require_suffix(path, ".csv")
     with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(columns)

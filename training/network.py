@@ -1,8 +1,9 @@
 """DDACDN's network: a three-scale backbone, a path-aggregation neck and a head for each scale."""
 
+import logging
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import timm
 import torch
@@ -39,13 +40,12 @@ class Predictions(NamedTuple):
         return self.object_logits.sigmoid().unsqueeze(-1) * self.class_logits.sigmoid()
 
 
-def conv(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
-    # ReLU, because INT8 runtimes fuse it into the convolution at no cost.
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
+class ConvNormRelu(nn.Sequential):
+    """ReLU, because INT8 runtimes fuse it into the convolution at no cost."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> None:
+        conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+        super().__init__(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class Backbone(nn.Module):
@@ -53,9 +53,8 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
-        self.stages: nn.Module = timm.create_model(
-            name, pretrained=pretrained, features_only=True, out_indices=(-3, -2, -1)
-        )
+        logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier goes unused
+        self.stages: Any = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=(-3, -2, -1))
         self.widths = self.stages.feature_info.channels()
         if name.startswith("mobilenetv4"):
             # The last block only widens features for ImageNet's classifier.
@@ -84,8 +83,8 @@ class PyramidPooling(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.narrow = conv(inputs, outputs)
-        self.mix = conv(4 * outputs, outputs)
+        self.narrow = ConvNormRelu(inputs, outputs)
+        self.mix = ConvNormRelu(4 * outputs, outputs)
 
     def forward(self, features: Tensor) -> Tensor:
         pooled = [self.narrow(features)]
@@ -101,12 +100,12 @@ class Neck(nn.Module):
         super().__init__()
         fine, middle, coarse = widths
         self.lateral = nn.ModuleList(
-            [conv(inputs[0], fine), conv(inputs[1], middle), PyramidPooling(inputs[2], coarse)]
+            [ConvNormRelu(inputs[0], fine), ConvNormRelu(inputs[1], middle), PyramidPooling(inputs[2], coarse)]
         )
-        self.to_finer = nn.ModuleList([conv(middle, fine), conv(coarse, middle)])
-        self.mix_finer = nn.ModuleList([conv(fine, fine, 3), conv(middle, middle, 3)])
-        self.to_coarser = nn.ModuleList([conv(fine, middle, 3, 2), conv(middle, coarse, 3, 2)])
-        self.mix_coarser = nn.ModuleList([conv(middle, middle, 3), conv(coarse, coarse, 3)])
+        self.to_finer = nn.ModuleList([ConvNormRelu(middle, fine), ConvNormRelu(coarse, middle)])
+        self.mix_finer = nn.ModuleList([ConvNormRelu(fine, fine, 3), ConvNormRelu(middle, middle, 3)])
+        self.to_coarser = nn.ModuleList([ConvNormRelu(fine, middle, 3, 2), ConvNormRelu(middle, coarse, 3, 2)])
+        self.mix_coarser = nn.ModuleList([ConvNormRelu(middle, middle, 3), ConvNormRelu(coarse, coarse, 3)])
 
     def forward(self, features: list[Tensor]) -> list[Tensor]:
         scales = [lateral(scale) for lateral, scale in zip(self.lateral, features, strict=True)]
@@ -132,7 +131,7 @@ class Head(nn.Module):
 
     def __init__(self, widths: tuple[int, int, int], class_count: int) -> None:
         super().__init__()
-        self.mix = nn.ModuleList(conv(width, width, 3) for width in widths)
+        self.mix = nn.ModuleList(ConvNormRelu(width, width, 3) for width in widths)
         self.predict = nn.ModuleList(_prediction_layer(width, class_count) for width in widths)
 
     @torch.no_grad()
