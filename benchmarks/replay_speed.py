@@ -55,7 +55,8 @@ def main() -> None:
             runs[name].append((frames / timed["seconds"], run.seconds, run.peak_mb))
 
     print(
-        f"{frames} frames, {(folder / 'dashcam.mp4').stat().st_size * 8e-6 / options.seconds:.1f} Mbit/s, medians of {options.rounds}"
+        f"{frames} frames, {(folder / 'dashcam.mp4').stat().st_size * 8e-6 / options.seconds:.1f} "
+        f"Mbit/s, medians of {options.rounds}"
     )
     print("| | Frames a second | Whole process, s | Peak memory, MB |\n|---|---|---|---|")
     medians = {name: [statistics.median(column) for column in zip(*rows, strict=True)] for name, rows in runs.items()}

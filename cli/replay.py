@@ -77,7 +77,7 @@ def replay_and_report(out: Path, run: Callable[[Progress], None]) -> None:
     try:
         with progress_bar("Detecting") as progress:
             run(progress)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, InputError):
         if (out / LOG_NAME).exists():
             say("Stopping, and writing what is done.")
             report([out], out)

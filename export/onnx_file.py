@@ -31,7 +31,7 @@ class _Decoded(nn.Module):
         # The exporter leaves some of these unfolded, and each would be an FP32 island in an INT8 model.
         for layers in list(self.network.modules()):
             if isinstance(layers, ConvNormRelu):
-                layers[0], layers[1] = nn.utils.fuse_conv_bn_eval(layers[0], layers[1]), nn.Identity()
+                layers.fold_norm()
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         predictions, _ = self.network(images)
@@ -89,6 +89,7 @@ def check_against_torch(model: Path, checkpoint: Checkpoint) -> None:
         )
         if not (box_error_px <= _MAX_BOX_ERROR_PX and score_error <= _MAX_SCORE_ERROR):
             raise InputError(
-                f"The exported model differs from its checkpoint by {box_error_px:.2g} px and {score_error:.2g} in score, "
+                f"The exported model differs from its checkpoint by {box_error_px:.2g} px and {score_error:.2g} "
+                "in score, "
                 "so it was not written. Upgrade torch, onnxscript and onnxruntime, and export again."
             )

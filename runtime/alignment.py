@@ -38,7 +38,8 @@ def fixes_for(video: Video, start_ns: int | None, gps: Path) -> list[Fix]:
     first_ns, last_ns = int(track.times_utc_ns[0]), int(track.times_utc_ns[-1])
     if start_ns is None:
         raise InputError(
-            f"{video.path} does not say when it was recorded, so it cannot be matched to {gps} ({_span(first_ns, last_ns)}). "
+            f"{video.path} does not say when it was recorded, so it cannot be matched to {gps} "
+            f"({_span(first_ns, last_ns)}). "
             f"Give the first frame's time; if both began together, that is --start {_iso(to_datetime(first_ns))}."
         )
     end_ns = start_ns + (video.duration_ns or video.measure_duration_ns())
@@ -56,7 +57,7 @@ def fixes_for(video: Video, start_ns: int | None, gps: Path) -> list[Fix]:
 def _remedy(track: Track, start_ns: int, end_ns: int) -> str:
     first_ns, last_ns = int(track.times_utc_ns[0]), int(track.times_utc_ns[-1])
     if first_ns < start_ns < last_ns:
-        return "The log has no fixes in that time. Check that the files belong together, or give the first frame's time with --start."
+        return "The log has no fixes in that time. Check that the files belong together, or correct --start."
     shifts = ((minutes, minutes * 60 * SECOND_NS) for minutes in _ZONE_OFFSETS_MIN)
     fitting = [minutes for minutes, shift_ns in shifts if track.covers_any(start_ns - shift_ns, end_ns - shift_ns)]
     if not fitting:

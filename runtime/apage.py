@@ -24,7 +24,7 @@ def best_gammas(histograms: NDArray[np.float32]) -> NDArray[np.intp]:
     moments = np.einsum("pv,gv->pg", counts, _LEVELS_AND_SQUARES).astype(np.int64)
     sums, square_sums = moments[:, : len(GAMMAS)], moments[:, len(GAMMAS) :]
     pixels = counts.sum(axis=1, keepdims=True).astype(np.int64)
-    return np.argmax(pixels * square_sums - sums**2, axis=1)
+    return np.asarray(np.argmax(pixels * square_sums - sums**2, axis=1))
 
 
 def augment_patches(grey: NDArray[np.uint8], patch_px: int = PAPER_PATCH_PX) -> NDArray[np.uint8]:
@@ -35,7 +35,7 @@ def augment_patches(grey: NDArray[np.uint8], patch_px: int = PAPER_PATCH_PX) -> 
         for top in range(0, grey.shape[0], patch_px)
         for left in range(0, grey.shape[1], patch_px)
     ]
-    histograms = np.array([cv2.calcHist([patch], [0], None, [256], [0, 256]) for patch in patches])
+    histograms = np.array([cv2.calcHist([patch], [0], None, [256], [0, 256]) for patch in patches], np.float32)
     for patch, gamma in zip(patches, best_gammas(histograms.reshape(-1, 256)), strict=True):
         cv2.LUT(patch, GAMMA_TABLES[gamma], dst=patch)
     return corrected
@@ -44,7 +44,7 @@ def augment_patches(grey: NDArray[np.uint8], patch_px: int = PAPER_PATCH_PX) -> 
 def apage(image: NDArray[np.uint8], patch_px: int = PAPER_PATCH_PX) -> NDArray[np.uint8]:
     """Even out the lighting of a grey or BGR image. Colour goes through luma and keeps its chroma."""
     if image.ndim == 3:
-        ycrcb = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb))
+        ycrcb = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb), np.uint8)
         ycrcb[..., 0] = apage(ycrcb[..., 0], patch_px)
         return np.asarray(cv2.cvtColor(ycrcb, cv2.COLOR_YCrCb2BGR))
     # A CLAHE object holds scratch buffers, so threads cannot share one.

@@ -47,6 +47,8 @@ def select_boxes(
     shares = np.clip(boxes_px[cells] / (*network, *network), 0, 1)
     boxes = shares * (*region.size, *region.size) + (region.left, region.top, region.left, region.top)
     corners_and_sizes = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-    survivors = cv2.dnn.NMSBoxesBatched(corners_and_sizes, confidences, class_ids.astype(np.int32), 0.0, NMS_IOU)
+    survivors = cv2.dnn.NMSBoxesBatched(
+        corners_and_sizes.tolist(), confidences.tolist(), class_ids.tolist(), 0.0, NMS_IOU
+    )
     kept = np.asarray(survivors, dtype=np.intp)[:MAX_BOXES]
     return Detections(boxes[kept].astype(np.float32), confidences[kept], class_ids[kept])

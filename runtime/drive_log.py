@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from .detections import Detections
 from .errors import InputError, require_file
@@ -147,7 +147,12 @@ class DriveReader:
         if self._value("PRAGMA user_version") > FORMAT_VERSION:
             raise InputError(f"{self.path} was written by a newer pavecam. Upgrade to open it.")
         self._database.execute("BEGIN")
-        return DriveFacts.model_validate_json(self._value("SELECT facts FROM drive"))
+        try:
+            return DriveFacts.model_validate_json(self._value("SELECT facts FROM drive"))
+        except ValidationError as error:
+            raise InputError(
+                f"{self.path} cannot be read: its description is damaged. Replay the video again."
+            ) from error
 
     def fixes(self) -> list[Fix]:
         return [Fix(*row) for row in self._rows("SELECT * FROM fixes ORDER BY rowid")]

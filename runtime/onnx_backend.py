@@ -30,7 +30,8 @@ class OnnxBackend:
             )
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise InputError(
-                f"{model} is damaged or not an ONNX model. Give an .onnx file made by pavecam export, or use the shipped model."
+                f"{model} is damaged or not an ONNX model. "
+                "Give an .onnx file made by pavecam export, or use the shipped model."
             ) from error
         self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map, model)
         inputs = [(each.name, each.type) for each in self._session.get_inputs()]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -14,13 +15,16 @@ from .errors import InputError, require_file
 from .pictures import Frame
 from .pipeline import usable_cores
 from .utc import SECOND_NS
+from .video_damage import DamageWatch
 from .video_picture import VideoPicture
 
 MAX_FRAME_PIXELS = 8192 * 4320
 # Playlists and the like are left out: they make FFmpeg open other files and addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,yuv4mpegpipe"
+# Cameras write junk into their metadata, which PyAV before 19 (the newest for Python 3.10) rejects.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _MAX_DECODER_THREADS = 4
-_MISSING_END_NS = SECOND_NS // 2
+_MAX_STEP_BACK_NS = SECOND_NS
 _REMEDY = "Give a video in MP4, MOV, MKV, TS or AVI."
 
 
@@ -30,7 +34,8 @@ class Video:
     def __init__(self, path: Path) -> None:
         require_file(path, _REMEDY)
         self.path = path
-        self.frames_read = self._damaged = self._last_time_ns = 0
+        self._name = bytes(Path(path.name)).decode(errors="replace")
+        self._frames_read = self._last_time_ns = 0
         try:
             self._container = self._open()
         except av.FFmpegError as error:
@@ -42,20 +47,24 @@ class Video:
             raise
 
     def _open(self) -> InputContainer:
-        return av.open(f"file:{self.path}", options={"format_whitelist": _CONTAINERS}, metadata_errors="replace")
+        container: InputContainer = av.open(
+            f"file:{self.path}", options={"format_whitelist": _CONTAINERS}, **_ANY_METADATA
+        )
+        return container
 
     def _start_decoding(self) -> None:
         stream = self._container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InputError(f"{self.path} has no video stream that can be decoded. {_REMEDY}")
-        if stream.width * stream.height > MAX_FRAME_PIXELS:
+        decoder = stream.codec_context
+        if decoder.width * decoder.height > MAX_FRAME_PIXELS:
             raise InputError(
-                f"{self.path} has {stream.width}×{stream.height} frames, and the limit is 8192×4320. Scale it down."
+                f"{self.path} has {decoder.width}×{decoder.height} frames, and the limit is 8192×4320. Scale it down."
             )
-        stream.thread_type = "AUTO"
+        decoder.thread_type = "AUTO"
         # With few cores, analysis keeps them all busy, and decoder threads only add overhead.
-        stream.codec_context.thread_count = min(max(1, usable_cores() // 2), _MAX_DECODER_THREADS)
-        self._stream = stream
+        decoder.thread_count = min(max(1, usable_cores() // 2), _MAX_DECODER_THREADS)
+        self._stream, self._watch = stream, DamageWatch(self.path, self._container, stream)
         self._period_ns = round(SECOND_NS / (stream.average_rate or stream.guessed_rate or 25))
         self.duration_ns: int | None = None
         if stream.duration and stream.time_base:
@@ -105,52 +114,51 @@ class Video:
     @property
     def damage(self) -> str | None:
         """What was wrong with the file, once all its frames are read."""
-        end_ns = self._last_time_ns + self._period_ns
-        read = f"{self.frames_read} frames ({end_ns / SECOND_NS:.1f} s)"
-        if self._ends_early(end_ns):
-            return f"{self.path.name} is cut off; the {read} that it has were used."
-        if self._damaged:
-            return (
-                f"{self.path.name} is cut off or damaged in {self._damaged} places; the {read} that decode were used."
-            )
-        return None
-
-    def _ends_early(self, end_ns: int) -> bool:
-        if self._stream.frames and self._container.format.name != "avi":  # AVI counts skipped frames too
-            return self._packets < self._stream.frames and end_ns < (self.duration_ns or 0) - self._period_ns
-        if self._container.format.name == "mpegts":
-            return all(self.path.stat().st_size % packet_bytes for packet_bytes in (188, 192, 204))
-        return self.duration_ns is None or end_ns < self.duration_ns - _MISSING_END_NS
+        verdict, seconds = self._watch.verdict(), (self._last_time_ns + self._period_ns) / SECOND_NS
+        return (
+            verdict
+            and f"{self._name} {verdict}; the {self._frames_read} frames that it has ({seconds:.1f} s) were used."
+        )
 
     def _decode(self) -> Iterator[Frame]:
         time_base = self._stream.time_base or Fraction(1)
         origin: int | None = None
         for index, frame in enumerate(self._pictures()):
+            # AVI stores no presentation times, only the slots in which its packets lie.
             stamp = frame.pts if frame.pts is not None and self._container.format.name != "avi" else frame.dts
             if stamp is None:
                 time_ns = self._last_time_ns + self._period_ns if index else 0
             else:
                 origin = stamp if origin is None else origin
                 time_ns = round((stamp - origin) * time_base * SECOND_NS)
+            if time_ns < self._last_time_ns - _MAX_STEP_BACK_NS:
+                raise InputError(
+                    f"{self.path}'s clock jumps back at frame {index}, as where clips were joined, so later frames "
+                    "cannot be placed. Replay the original clips one by one."
+                )
             self._last_time_ns = time_ns
             if frame.is_corrupt:
-                self._damaged += 1
+                self._watch.undecodable += 1
                 continue
-            self.frames_read += 1
-            yield Frame(self.path.name, index, time_ns, VideoPicture(frame))
+            self._frames_read += 1
+            yield Frame(self._name, index, time_ns, VideoPicture(frame))
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
-        self._packets = 0
         try:
-            for packet in self._container.demux(self._stream):
-                self._packets += packet.size > 0
-                try:
-                    yield from self._stream.decode(packet)
-                except av.InvalidDataError:
-                    self._damaged += 1
+            for packet in self._container.demux():
+                self._watch.saw(packet)
+                if packet.size and packet.stream_index == self._stream.index:
+                    yield from self._decode_packet(packet)
         except (av.InvalidDataError, av.EOFError):
-            self._damaged += 1
-            yield from self._stream.decode(None)
+            self._watch.undecodable += 1
+        yield from self._decode_packet(None)
+
+    def _decode_packet(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
+        try:
+            return self._stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            self._watch.undecodable += 1
+            return []
 
     def close(self) -> None:
         self._container.close()

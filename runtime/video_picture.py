@@ -48,7 +48,7 @@ class VideoPicture:
                 dst_colorspace="itu601",
             )
         luma, blue, red = (
-            self._part(np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width], region, size)
+            self._part(np.asarray(plane).reshape(plane.height, -1)[:, : plane.width], region, size)
             for plane in frame.planes
         )
         full_range = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")

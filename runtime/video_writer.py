@@ -24,7 +24,8 @@ class VideoWriter:
 
     def add(self, bgr: Image, time_ns: int) -> None:
         if self._last_ms < 0:
-            self._stream.height, self._stream.width = (side + side % 2 for side in bgr.shape[:2])
+            encoder = self._stream.codec_context
+            encoder.height, encoder.width = (side + side % 2 for side in bgr.shape[:2])
         frame = av.VideoFrame.from_ndarray(bgr, format="bgr24")
         frame.pts = self._last_ms = max(round(time_ns / 1e6), self._last_ms + 1)
         frame.time_base = _MILLISECOND

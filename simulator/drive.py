@@ -3,7 +3,7 @@
 import csv
 import math
 from contextlib import closing
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, field, fields
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -34,7 +34,7 @@ class Drive:
         Damage("pothole", 44.0, 0.6, 0.8, 0.7),
         Damage("longitudinal_crack", 55.0, -0.8, 3.5, 0.4),
     )
-    camera: Camera = Camera()
+    camera: Camera = field(default_factory=Camera)
     start: datetime = datetime(2026, 5, 4, 9, 30, tzinfo=timezone.utc)
     origin: tuple[float, float] = (48.1, 11.4)
     heading_deg: float = 60.0
@@ -77,7 +77,7 @@ def simulate(drive: Drive, folder: Path, progress: Progress = silent) -> None:
     (folder / GPS_NAME).write_bytes("".join(sentences).encode())
     with (folder / TRUTH_NAME).open("w", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["class", *(field.name for field in fields(Damage)[1:]), "latitude", "longitude"])
+        table.writerow(["class", *(each.name for each in fields(Damage)[1:]), "latitude", "longitude"])
         table.writerows([*astuple(damage), *drive.position(damage.along_m, damage.right_m)] for damage in drive.damages)
 
 

@@ -38,7 +38,8 @@ def paint_road(length_m: float, damages: Sequence[Damage], rng: Generator) -> Im
     )
 
     dashes = np.arange(len(grey)) * PIXEL_M % _DASH_PERIOD_M < _DASH_M
-    for right_m, rows in (*((edge_m, slice(None)) for edge_m in _EDGE_LINES_M), (_CENTRE_LINE_M, dashes)):
+    solid = np.ones_like(dashes)
+    for right_m, rows in ((_EDGE_LINES_M[0], solid), (_EDGE_LINES_M[1], solid), (_CENTRE_LINE_M, dashes)):
         columns = slice(_column(right_m - _LINE_WIDTH_M / 2), _column(right_m + _LINE_WIDTH_M / 2))
         grey[rows, columns] = 150 + grey[rows, columns] // 2
     for damage in damages:

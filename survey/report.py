@@ -104,7 +104,7 @@ def _notes(reader: DriveReader, track: Track, placed: NDArray[np.bool_]) -> Iter
     if not len(track.times_utc_ns):
         yield "no GPS log was given, so there are no positions. Replay with --gps to get them."
     elif not placed.all():
-        yield f"{np.count_nonzero(~placed)} of {len(placed)} frames lie where the GPS log has no fix, and have no position."
+        yield f"{np.count_nonzero(~placed)} of {len(placed)} frames have no position: the log has no fix there."
 
 
 def _remove_crops_after(last_number: int, folder: Path) -> None:

@@ -36,13 +36,13 @@ def classes_after_quarter_turn(classes: Sequence[str]) -> NDArray[np.intp] | Non
 
 def mirror(sample: Sample) -> Sample:
     width = sample.bgr.shape[1]
-    boxes = sample.boxes_px[:, [2, 1, 0, 3]] * np.float32([-1, 1, -1, 1]) + np.float32([width, 0, width, 0])
-    return Sample(np.asarray(cv2.flip(sample.bgr, 1)), boxes, sample.class_ids)
+    boxes = sample.boxes_px[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0, width, 0]
+    return Sample(np.asarray(cv2.flip(sample.bgr, 1)), boxes.astype(np.float32), sample.class_ids)
 
 
 def quarter_turn(sample: Sample, turned_classes: NDArray[np.intp]) -> Sample:
     """Turn clockwise: a crack along the road becomes one across it."""
-    transposed = np.asarray(cv2.transpose(sample.bgr))
+    transposed = np.asarray(cv2.transpose(sample.bgr), np.uint8)
     return mirror(Sample(transposed, sample.boxes_px[:, [1, 0, 3, 2]], turned_classes[sample.class_ids]))
 
 
@@ -118,7 +118,7 @@ def vary(
 def mosaic(tiles: Sequence[Sample]) -> Sample:
     """Join four tiles: top left, top right, bottom left, bottom right."""
     top, left = tiles[0].bgr.shape[:2]
-    corners = np.float32([(0, 0), (left, 0), (0, top), (left, top)])
+    corners = np.array([(0, 0), (left, 0), (0, top), (left, top)], np.float32)
     return Sample(
         np.vstack([np.hstack([tile.bgr for tile in row]) for row in (tiles[:2], tiles[2:])]),
         np.concatenate([tile.boxes_px + np.tile(corner, 2) for tile, corner in zip(tiles, corners, strict=True)]),

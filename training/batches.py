@@ -49,7 +49,7 @@ class Batches(Dataset[Batch]):
             photos, draw = draws[place]
             rng = np.random.default_rng([self._recipe.seed, 0, step, place])
             sample = self._sample(self._draw(photos, draw), photos, phase, rng)
-            ycrcb = np.asarray(cv2.cvtColor(sample.bgr, cv2.COLOR_BGR2YCrCb))
+            ycrcb = np.asarray(cv2.cvtColor(sample.bgr, cv2.COLOR_BGR2YCrCb), np.uint8)
             return network_input(ycrcb, self._recipe.apage_patch_px or None), sample
 
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
@@ -66,7 +66,7 @@ class Batches(Dataset[Batch]):
     def _draw(self, photos: Sequence[LabelledPhoto], draw: int) -> LabelledPhoto:
         """Every photo comes once an epoch, in a new order each time."""
         epoch, place = divmod(draw, len(photos))
-        return photos[np.random.default_rng([self._recipe.seed, 1, epoch]).permutation(len(photos))[place]]
+        return photos[int(np.random.default_rng([self._recipe.seed, 1, epoch]).permutation(len(photos))[place])]
 
     def _sample(self, photo: LabelledPhoto, domain: Sequence[LabelledPhoto], phase: Phase, rng: Generator) -> Sample:
         side = phase.side_px

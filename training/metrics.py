@@ -76,7 +76,7 @@ def score(photos: Sequence[LabelledPhoto], found: Sequence[Detections], classes:
     )
 
 
-def _coco(photos: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]], class_count: int) -> COCO:
+def _coco(photos: list[tuple[NDArray[Any], NDArray[Any], NDArray[Any]]], class_count: int) -> Any:
     annotations: list[dict[str, Any]] = []
     for photo_id, columns in enumerate(photos):
         for (x1, y1, x2, y2), class_id, confidence in zip(*(column.tolist() for column in columns), strict=True):

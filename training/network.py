@@ -47,6 +47,13 @@ class ConvNormRelu(nn.Sequential):
         conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
         super().__init__(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
+    def fold_norm(self) -> None:
+        """For inference only: merge the normalisation into the convolution."""
+        conv, norm, _ = self
+        assert isinstance(conv, nn.Conv2d)
+        assert isinstance(norm, nn.BatchNorm2d)
+        self[0], self[1] = nn.utils.fuse_conv_bn_eval(conv, norm), nn.Identity()
+
 
 class Backbone(nn.Module):
     """A timm network that takes YCrCb bytes and gives features at the three strides."""
@@ -54,23 +61,24 @@ class Backbone(nn.Module):
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
         logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier goes unused
-        self.stages: Any = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=(-3, -2, -1))
-        self.widths = self.stages.feature_info.channels()
+        stages: Any = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=(-3, -2, -1))
+        self.widths: list[int] = stages.feature_info.channels()
         if name.startswith("mobilenetv4"):
             # The last block only widens features for ImageNet's classifier.
-            self.stages.blocks[-1] = nn.Identity()
-            self.widths[-1] = self.stages.blocks[-2][-1].pw_proj.conv.out_channels
+            stages.blocks[-1] = nn.Identity()
+            self.widths[-1] = stages.blocks[-2][-1].pw_proj.conv.out_channels
+        self.stages: nn.Module = stages
         if pretrained:
-            self._teach_stem_ycrcb()
+            self._teach_stem_ycrcb(*(255 * torch.tensor(stages.pretrained_cfg[key]) for key in ("mean", "std")))
 
     @torch.no_grad()
-    def _teach_stem_ycrcb(self) -> None:
+    def _teach_stem_ycrcb(self, rgb_mean: Tensor, rgb_std: Tensor) -> None:
         """Fold the colour conversion into the first layer, so that video needs none."""
         stem = next(layer for layer in self.modules() if isinstance(layer, nn.Conv2d))
         norm = next(layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d))
-        mean, std = (255 * torch.tensor(self.stages.pretrained_cfg[key]) for key in ("mean", "std"))
-        norm.running_mean -= torch.einsum("orhw,r->o", stem.weight, (INPUT_CENTRE - mean) / std)
-        mixing = _RGB_FROM_YCRCB / (INPUT_SCALE * std[:, None])
+        assert norm.running_mean is not None
+        norm.running_mean -= torch.einsum("orhw,r->o", stem.weight, (INPUT_CENTRE - rgb_mean) / rgb_std)
+        mixing = _RGB_FROM_YCRCB / (INPUT_SCALE * rgb_std[:, None])
         stem.weight.copy_(torch.einsum("orhw,ry->oyhw", stem.weight, mixing))
 
     def forward(self, images: Tensor) -> list[Tensor]:
@@ -90,7 +98,8 @@ class PyramidPooling(nn.Module):
         pooled = [self.narrow(features)]
         for _ in range(3):
             pooled.append(functional.max_pool2d(pooled[-1], 5, stride=1, padding=2))
-        return self.mix(torch.cat(pooled, dim=1))
+        mixed: Tensor = self.mix(torch.cat(pooled, dim=1))
+        return mixed
 
 
 class Neck(nn.Module):
@@ -140,6 +149,7 @@ class Head(nn.Module):
         shared = [name for name in new if name in old]
         old_rows, new_rows = ([*range(5), *(5 + names.index(name) for name in shared)] for names in (old, new))
         for scale, learnt in enumerate(self.predict):
+            assert isinstance(learnt, nn.Conv2d)
             layer = _prediction_layer(learnt.in_channels, len(new))
             for weights, learnt_weights in zip(layer.parameters(), learnt.parameters(), strict=True):
                 weights[new_rows] = learnt_weights[old_rows]

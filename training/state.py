@@ -33,7 +33,8 @@ class TrainingState:
 
     def learn(self, batch: Batch) -> Losses:
         batch = batch.to(self.device)
-        losses = ddacdn_loss(*self.network(batch.images), batch, self.recipe.loss)
+        predictions, features = self.network(batch.images)
+        losses = ddacdn_loss(predictions, features, batch, self.recipe.loss)
         self.network.zero_grad()
         losses.total.backward()  # type: ignore[no-untyped-call]
         if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM).isfinite():

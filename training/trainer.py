@@ -104,11 +104,13 @@ def _check_data(path: Path, recipe: Recipe, training: list[LabelledPhoto], valid
     for role, photos in (("training", training), ("validation", validation)):
         if photos and not any(len(photo.class_ids) for photo in photos):
             raise InputError(
-                f"{path}: the {role} photos have no box of {', '.join(recipe.classes)}. Set classes to the names in your labels."
+                f"{path}: the {role} photos have no box of {', '.join(recipe.classes)}. "
+                "Set classes to the names in your labels."
             )
     if both := {photo.path.resolve() for photo in training} & {photo.path.resolve() for photo in validation}:
         raise InputError(
-            f"{path}: {min(both)} is in both training and validation, which would flatter the scores. Use separate folders."
+            f"{path}: {min(both)} is in both training and validation, which would flatter the scores. "
+            "Use separate folders."
         )
 
 
@@ -126,13 +128,15 @@ def _first_network(recipe: Recipe, recipe_folder: Path) -> DDACDN:
             return DDACDN(recipe.network, len(recipe.classes), pretrained=recipe.start_from == "imagenet")
         except (OSError, RuntimeError) as error:
             raise InputError(
-                f"The backbone {recipe.network.backbone} cannot be loaded: {error}. Check its timm name and the connection."
+                f"The backbone {recipe.network.backbone} cannot be loaded: {error}. "
+                "Check its timm name and the connection."
             ) from error
     path = SHIPPED_CHECKPOINT if recipe.start_from == "shipped" else recipe_folder / recipe.start_from
     start = Checkpoint.load(path)
     if start.architecture != recipe.network:
         raise InputError(
-            f'{path} holds another network than the recipe\'s. Copy its [network] keys ({start.architecture}), or set start_from = "imagenet".'
+            f"{path} holds another network than the recipe's. Copy its [network] keys ({start.architecture}), "
+            'or set start_from = "imagenet".'
         )
     start.network.head.change_classes(start.info.classes, recipe.classes)
     return start.network
@@ -147,7 +151,8 @@ def _checkpoint(state: TrainingState, photo_count: int) -> Checkpoint:
         apage_patch_px=recipe.apage_patch_px or None,
         provenance={
             "network": f"DDACDN on {recipe.network.backbone}",
-            "training": f"{state.step} steps of {recipe.batch_size} on {photo_count} photos, from {Path(recipe.start_from).name} weights",
+            "training": f"{state.step} steps of {recipe.batch_size} on {photo_count} photos, from "
+            "{Path(recipe.start_from).name} weights",
             "credit": recipe.credit,
         },
     )

@@ -1,0 +1,119 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+from helpers import pavecam, shared, write_bars
+from pavecam.runtime.errors import InputError
+from pavecam.training.checkpoint import Checkpoint
+from pavecam.training.evaluation import POOLED, evaluate
+from pavecam.training.optimisers import orthogonalise
+from pavecam.training.recipe import RECIPES, read_recipe
+from pavecam.training.trainer import train
+
+RECIPE = """
+source = [{{ path = "source" }}]
+target = [{{ path = "target", top_down = true }}]
+validation = [{{ path = "val" }}]
+batch_size = 6
+target_batch_size = 2
+side_px = 96
+checkpoint_every_steps = {every}
+{keys}
+[[phase]]
+steps = {steps}
+side_px = 96
+mosaic_share = 0.2
+[optimiser]
+warmup_steps = 5
+{optimiser}
+"""
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    for seed, name in enumerate(("source", "target", "val")):
+        write_bars(tmp_path / name, 16, seed)
+
+    def write(steps=2, every=100, keys="", optimiser=""):
+        (tmp_path / "recipe.toml").write_text(RECIPE.format(steps=steps, every=every, keys=keys, optimiser=optimiser))
+        return tmp_path / "recipe.toml"
+
+    return write
+
+
+def test_a_network_learns_from_random_weights(recipe, tmp_path):
+    trained = pavecam("train", recipe(100, keys='start_from = "random"'), cwd=tmp_path)
+    assert trained.returncode == 0, trained.stderr
+    checkpoint = tmp_path / "runs" / "recipe" / "model.safetensors"
+    assert evaluate([tmp_path / "val"], checkpoint)[POOLED].map50 > 0.6
+    assert Checkpoint.load(checkpoint).info.thresholds[:2] != (0.25, 0.25)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="GPU kernels do not repeat bit for bit")
+@pytest.mark.parametrize("optimiser", ['kind = "muon"\nfrozen_layers = ["conv_stem", "bn1"]', 'kind = "adamw"'])
+def test_an_interrupted_run_resumes_exactly(recipe, tmp_path, optimiser):
+    path, resumed_steps = recipe(6, every=2, optimiser=optimiser), []
+
+    def interrupt(step, total):
+        if step == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(path, tmp_path / "resumed", progress=interrupt)
+    resumed = Checkpoint.load(
+        train(path, tmp_path / "resumed", progress=lambda step, total: resumed_steps.append(step))
+    )
+    straight = Checkpoint.load(train(path, tmp_path / "straight"))
+    assert resumed_steps == [3, 4, 5, 6]
+    torch.testing.assert_close(resumed.network.state_dict(), straight.network.state_dict(), rtol=0, atol=0)
+
+
+def test_another_recipe_does_not_overwrite_a_run(recipe, tmp_path):
+    weights = train(recipe(), tmp_path / "run").read_bytes()
+    with pytest.raises(InputError, match="another recipe"):
+        train(recipe(keys="seed = 1"), tmp_path / "run")
+    assert (tmp_path / "run" / "model.safetensors").read_bytes() == weights
+
+
+def test_new_classes_keep_what_was_learnt_of_the_old():
+    checkpoint, images = Checkpoint.load(), torch.randint(255, (1, 64, 64, 3), dtype=torch.uint8)
+    before = checkpoint.network(images)[0]
+    checkpoint.network.head.change_classes(checkpoint.info.classes, ["manhole", "pothole"])
+    after = checkpoint.network(images)[0]
+    torch.testing.assert_close((after.boxes_px, after.scores()[..., 1]), (before.boxes_px, before.scores()[..., 3]))
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ("bach_size = 3", "bach_size: Extra"),
+        ("seed = ", "not TOML"),
+        ('classes = ["rut"]', "no box of rut"),
+        ('start_from = "recipe.toml"', "not a safetensors"),
+        ("network.neck_widths = [8, 8, 8]", "another network"),
+        ('start_from = "random"\nnetwork.backbone = "no_such_net"', "no_such_net cannot be loaded"),
+    ],
+)
+def test_a_faulty_recipe_names_its_fault(recipe, tmp_path, keys, cause):
+    with pytest.raises(InputError, match=cause):
+        train(recipe(keys=keys), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
+def test_packaged_recipes_train_on_train_splits_only(path):
+    recipe = read_recipe(path)
+    assert {Path(folder.path).name for folder in recipe.source + recipe.target} == {"train"}
+
+
+def test_muon_evens_out_singular_values():
+    matrix = torch.randn(40, 12, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, 1.5, 12)
+    assert (torch.linalg.svdvals(orthogonalise(matrix)) - 1).abs().max() < 0.35
+
+
+def test_the_shipped_model_reaches_its_accuracy_in_int8(exported):
+    folders = sorted(shared("rdd").glob("*/val"))
+    shipped, fp32 = evaluate(folders)[POOLED], evaluate(folders, exported)[POOLED]
+    assert shipped.map50 >= 0.30
+    assert shipped.map50 >= fp32.map50 - 0.01
