@@ -1,14 +1,17 @@
-"""Quantizing a model's convolutions to INT8 for the CPU."""
+"""Quantizing a model's convolutions to INT8, in TensorRT's form or in the CPU's."""
 
+import logging
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import onnx
 
-from ..runtime.model_info import INPUT_NAME, ModelInfo
+from ..runtime.model_info import INPUT_NAME
 from ..runtime.onnx_library import onnxruntime  # noqa: F401  # first, to switch its telemetry off
 from ..runtime.preprocess import Image
+from .graph import feature_nodes
 
 from onnxruntime import quantization  # isort: skip
 
@@ -21,38 +24,48 @@ class _Feed(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._feeds, None)
 
 
-def quantize(model: onnx.ModelProto, info: ModelInfo, images: Sequence[Image]) -> onnx.ModelProto:
-    """Ranges come from `images`. The prediction layers and box decoding stay in FP32."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "model.onnx"
-        onnx.save(model, path)
-        quantization.quantize_static(
-            path,
-            path,
-            _Feed(images),
-            quant_format=quantization.QuantFormat.QDQ,
-            nodes_to_quantize=_feature_nodes(model.graph),
-            per_channel=True,
-            # Processors without VNNI sum pairs of products in 16 bits, which 8-bit weights overflow.
-            reduce_range=True,
-            activation_type=quantization.QuantType.QUInt8,
-            weight_type=quantization.QuantType.QInt8,
-            extra_options={"CalibMovingAverage": True},
-        )
-        quantized = onnx.load(path)
-    onnx.helper.set_model_props(quantized, info.model_copy(update={"precision": "int8"}).as_metadata())
-    return quantized
+def to_int8(model: onnx.ModelProto, images: Sequence[Image]) -> onnx.ModelProto:
+    """Signed and symmetric at each convolution's inputs, with FP32 biases: the only form TensorRT takes."""
+    return _quantize(
+        model,
+        images,
+        {
+            "ActivationSymmetric": True,
+            "QuantizeBias": False,
+            "AddQDQPairToWeight": True,
+            "OpTypesToExcludeOutputQuantization": ["Conv"],
+        },
+        op_types_to_quantize=["Conv"],
+        activation_type=quantization.QuantType.QInt8,
+    )
 
 
-def _feature_nodes(graph: onnx.GraphProto) -> list[str]:
-    """The nodes from the first convolution on whose results feed another convolution."""
-    after_conv: set[str] = set()
-    for node in graph.node:
-        if node.op_type == "Conv" or (node.op_type != "Shape" and after_conv.intersection(node.input)):
-            after_conv.update(node.output)
-    before_conv: set[str] = set()
-    for node in reversed(graph.node):
-        if node.op_type == "Conv" or before_conv.intersection(node.output):
-            before_conv.update(node.input)
-    between = after_conv & before_conv
-    return [node.name for node in graph.node if between.intersection(node.output)]
+def to_cpu_int8(model: onnx.ModelProto, images: Sequence[Image]) -> onnx.ModelProto:
+    """Unsigned throughout, which ONNX Runtime runs without leaving integers."""
+    # Processors without VNNI sum pairs of products in 16 bits, which full 8-bit weights overflow.
+    return _quantize(model, images, {}, activation_type=quantization.QuantType.QUInt8, reduce_range=True)
+
+
+def _quantize(
+    model: onnx.ModelProto, images: Sequence[Image], extra: dict[str, object], **options: Any
+) -> onnx.ModelProto:
+    """A tensor's range is the mean of each image's, so that one odd picture does not coarsen all."""
+    logging.disable(logging.WARNING)  # the quantizer advises a preparation that our exporter has done
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "model.onnx"
+            onnx.save(model, path)
+            quantization.quantize_static(
+                path,
+                path,
+                _Feed(images),
+                quant_format=quantization.QuantFormat.QDQ,
+                nodes_to_quantize=[node.name for node in feature_nodes(model.graph)],
+                per_channel=True,
+                weight_type=quantization.QuantType.QInt8,
+                extra_options={"CalibMovingAverage": True, **extra},
+                **options,
+            )
+            return onnx.load(path)
+    finally:
+        logging.disable(logging.NOTSET)

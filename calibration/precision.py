@@ -1,32 +1,44 @@
 """Making a faster version of a model, and refusing it if its detections drift."""
 
+import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
 
-from ..runtime.detect import detect_photos
-from ..runtime.detector import Detector, prepare
+from ..runtime.detections import Detections, select_boxes
 from ..runtime.errors import InputError, require_suffix
 from ..runtime.files import replacing
+from ..runtime.model_info import Precision
 from ..runtime.onnx_backend import OnnxBackend
-from ..runtime.photos import find_photos, read_photo
-from ..runtime.pictures import WHOLE, BgrPicture
+from ..runtime.pictures import Region
+from ..runtime.pipeline import run_pipeline
+from ..runtime.preprocess import Image
 from .agreement import NEAR_THRESHOLD_SHARE, agreed_boxes
-from .int8 import quantize
+from .fp16 import measure_peaks, to_fp16
+from .graph import feature_nodes
+from .half_arithmetic import with_half_rounding
+from .int8 import to_cpu_int8, to_int8
+from .samples import network_inputs
 
-MAX_PHOTOS = 400
 MIN_BOXES = 20
-MIN_AGREEMENT = 0.9
+MIN_AGREEMENT = {"fp16": 0.98, "int8": 0.9, "int8-cpu": 0.9}
 
 
-def calibrate_int8(model: Path, images: Sequence[Path], out: Path) -> tuple[int, int]:
-    """Write the INT8 model; return how many boxes it and `model` agree on, and out of how many.
+@dataclass(frozen=True)
+class Calibration:
+    kept_in_fp32: dict[str, str]  # each layer, and why
+    agreed_boxes: int
+    boxes: int
 
-    Every other photo sets the ranges, and the rest check the result.
-    """
+
+def calibrate_precision(model: Path, inputs: Sequence[Path], precision: Precision, out: Path) -> Calibration:
+    """Write `model` in a lower precision. Every other picture sets the ranges, and the rest check the result."""
     require_suffix(out, ".onnx")
+    if precision not in MIN_AGREEMENT:
+        raise InputError(f"There is no calibration for {precision}. Choose {', '.join(MIN_AGREEMENT)}.")
     if out.resolve() == model.resolve():
         raise InputError(f"{out} is the FP32 model itself, which would be lost. Give --out another name.")
     reference = OnnxBackend(model)
@@ -35,26 +47,52 @@ def calibrate_int8(model: Path, images: Sequence[Path], out: Path) -> tuple[int,
         raise InputError(
             f"{model} is already {info.precision.upper()}. Give the FP32 model that pavecam export writes."
         )
-    photos = find_photos(images)
-    photos = [photos[index] for index in np.linspace(0, len(photos) - 1, min(len(photos), MAX_PHOTOS)).astype(int)]
-    threshold = NEAR_THRESHOLD_SHARE * min(info.thresholds)
-    expected = detect_photos(photos[1::2], Detector(reference, threshold))
+    images = network_inputs(inputs, info)
+    expected = _detect(reference, images[1::2])
     found = agreed_boxes(expected, expected, info.thresholds)[1] // 2
     if found < MIN_BOXES:
         raise InputError(
-            f"{model} finds only {found} boxes in the photos kept for checking, and the check needs {MIN_BOXES}. "
-            "Give more photos that show damage."
+            f"{model} finds only {found} boxes in the pictures kept for checking, and the check needs {MIN_BOXES}. "
+            "Give more photos or video that show damage."
         )
 
-    pictures = (BgrPicture(read_photo(photo)) for photo in photos[::2])
-    quantized = quantize(onnx.load(model), info, [prepare(each, WHOLE.region(each.size), info) for each in pictures])
+    lowered, kept = _lower(onnx.load_from_string(reference.model), images[::2], precision)
+    onnx.helper.set_model_props(lowered, info.model_copy(update={"precision": precision}).as_metadata())
+    agreed, total = agreed_boxes(expected, _detect(true_arithmetic(lowered), images[1::2]), info.thresholds)
+    if agreed < MIN_AGREEMENT[precision] * total:
+        raise InputError(
+            f"In {precision.upper()}, {model} agrees with itself on only {agreed} of {total} boxes, so it "
+            "was not written. "
+            "Use a higher precision, or calibrate on pictures more like each other and your roads."
+        )
     with replacing(out) as partial:
-        onnx.save(quantized, partial)
-        got = detect_photos(photos[1::2], Detector(OnnxBackend(partial), threshold))
-        agreed, total = agreed_boxes(expected, got, info.thresholds)
-        if agreed < MIN_AGREEMENT * total:
-            raise InputError(
-                f"In INT8, {model} agrees with itself on only {agreed} of {total} boxes, so it was not written. "
-                "Use the FP32 model, or calibrate on photos more like each other and your roads."
-            )
-    return agreed, total
+        onnx.save(lowered, partial)
+    return Calibration(kept, agreed, total)
+
+
+def true_arithmetic(model: onnx.ModelProto) -> OnnxBackend:
+    """A CPU back end in which the model's FP16 nodes, if it has any, really round and overflow."""
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(with_half_rounding(model), Path(folder) / "model.onnx")
+        return OnnxBackend(Path(folder) / "model.onnx")
+
+
+def _lower(model: onnx.ModelProto, images: list[Image], precision: Precision) -> tuple[onnx.ModelProto, dict[str, str]]:
+    outer = len(model.graph.node) - len(feature_nodes(model.graph))
+    kept = {f"input scaling, prediction layers and box decoding ({outer} nodes)": "boxes need the precision"}
+    if precision == "fp16":
+        lowered, at_risk = to_fp16(model, measure_peaks(model, images))
+        return lowered, kept | at_risk
+    return (to_int8 if precision == "int8" else to_cpu_int8)(model, images), kept
+
+
+def _detect(backend: OnnxBackend, images: list[Image]) -> list[Detections]:
+    thresholds = np.array(backend.info.thresholds, np.float32) * np.float32(NEAR_THRESHOLD_SHARE)
+
+    def analyse(image: Image) -> Detections:
+        size = image.shape[1], image.shape[0]
+        return select_boxes(*backend.run(image), thresholds, size, Region(0, 0, *size))
+
+    found: list[Detections] = []
+    run_pipeline(images, analyse, found.append)
+    return found

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from .console import progress_bar, results
+from .options import open_detector
 from .replay import replay_and_report, require_unused
 
 _DEFAULT_NAME = "pavecam-demo"
@@ -21,13 +22,19 @@ def demo(
 
     folder = out or _unused_folder()
     require_unused(folder)
+    detector = open_detector(None, None, "auto")
     simulated = folder / "simulated"
     with progress_bar("Simulating") as progress:
         simulate(Drive(), simulated, progress)
     replay_and_report(
         folder,
         lambda progress: replay(
-            simulated / VIDEO_NAME, folder, gps=simulated / GPS_NAME, annotated_video=True, progress=progress
+            simulated / VIDEO_NAME,
+            folder,
+            gps=simulated / GPS_NAME,
+            detector=detector,
+            annotated_video=True,
+            progress=progress,
         ),
     )
     results.print(f"Watch {folder / ANNOTATED_NAME}. The simulated damage is listed in {simulated / TRUTH_NAME}.")

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from .console import progress_bar, results
-from .options import CsvOut, Model, Threshold, open_detector
+from .options import BackendName, CsvOut, Model, Threshold, open_detector
 
 
 def detect(
@@ -12,10 +12,11 @@ def detect(
     out: CsvOut,
     model: Model = None,
     threshold: Threshold = None,
+    backend: BackendName = "auto",
 ) -> None:
     """Detect damage in still images. No GPS is needed."""
     from ..survey.photo_table import detect_to_csv
 
     with progress_bar("Detecting") as progress:
-        photos, boxes = detect_to_csv(images, out, open_detector(model, threshold), progress)
+        photos, boxes = detect_to_csv(images, out, open_detector(model, threshold, backend), progress)
     results.print(f"{boxes} detections in {photos} photos: {out}")

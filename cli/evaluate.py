@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from .console import progress_bar, results
+from .options import BackendName
 
 
 def evaluate(
@@ -12,14 +13,14 @@ def evaluate(
         Path | None,
         typer.Option(metavar="FILE", help="An exported model or a checkpoint.", show_default="the shipped model"),
     ] = None,
+    backend: BackendName = "auto",
 ) -> None:
     """Give a model's COCO mAP on labelled photos, for each folder and for all together."""
-    from ..runtime.model_info import SHIPPED_MODEL
     from ..training.evaluation import POOLED
     from ..training.evaluation import evaluate as score_model
 
     with progress_bar("Evaluating") as progress:
-        by_folder = score_model(folders, model or SHIPPED_MODEL, progress)
+        by_folder = score_model(folders, model, backend, progress)
     if len(by_folder) == 2:
         del by_folder[POOLED]
     for name, scores in by_folder.items():

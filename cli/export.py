@@ -3,21 +3,36 @@ from typing import Annotated
 
 import typer
 
+from ..runtime.errors import InputError
 from .console import progress_bar, results
-from .options import ModelOut
 
 
 def export(
-    out: ModelOut,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The .onnx model or .engine to write.")],
     checkpoint: Annotated[
-        Path | None,
-        typer.Argument(help="A checkpoint written by pavecam train.", show_default="the shipped checkpoint"),
+        Path | None, typer.Argument(help="A checkpoint; for an engine, also a model.", show_default="the shipped one")
     ] = None,
+    images: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="For an engine: photos or video to calibrate FP16 on.")
+    ] = None,
+    picture: Annotated[
+        tuple[int, int], typer.Option(metavar="WIDTH HEIGHT", help="For an engine: the camera's size.")
+    ] = (1920, 1080),
 ) -> None:
-    """Turn a checkpoint into one self-describing FP32 ONNX file."""
-    from ..export.onnx_file import export_onnx
-    from ..training.checkpoint import SHIPPED_CHECKPOINT
+    """Turn a checkpoint into one self-describing FP32 ONNX file, or a TensorRT engine."""
+    from ..runtime.engine_file import ENGINE_SUFFIX
 
     with progress_bar("Exporting"):
+        if out.suffix.lower() == ENGINE_SUFFIX:
+            from ..export.engine import export_engine
+
+            export_engine(out, checkpoint, images or (), picture)
+            results.print(f"Engine, checked against ONNX Runtime: {out}")
+            return
+        if images:
+            raise InputError(f"--images is for engines. Export {out} without it, then run pavecam calibrate precision.")
+        from ..export.onnx_file import export_onnx
+        from ..training.checkpoint import SHIPPED_CHECKPOINT
+
         export_onnx(out, checkpoint or SHIPPED_CHECKPOINT)
     results.print(f"Model, checked against torch: {out}")

@@ -7,8 +7,8 @@ import sys
 
 import typer
 
-from ..runtime.errors import InputError
-from . import calibrate, demo, detect, evaluate, export, replay, report, track, train
+from ..runtime.errors import BackendError, InputError
+from . import bench, calibrate, demo, detect, evaluate, export, replay, report, track, train
 from .console import ConsoleHandler, say
 
 BAD_INPUT, FAILURE = 2, 1
@@ -30,6 +30,7 @@ for command in (
     train.train,
     evaluate.evaluate,
     export.export,
+    bench.bench,
 ):
     app.command()(command)
 app.add_typer(calibrate.app, name="calibrate")
@@ -48,6 +49,8 @@ def main() -> None:
         raise
     except InputError as error:
         _fail(f"error: {error}", BAD_INPUT)
+    except BackendError as error:
+        _fail(f"error: the GPU failed: {error}. Try again with --backend cpu.", FAILURE)
     except _WRONG_PATH as error:
         _fail(
             f"error: {error.filename2 or error.filename}: {error.strerror}. Check the path and its permissions.",

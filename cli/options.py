@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from .console import say
 
 if TYPE_CHECKING:
     from ..runtime.detector import Detector
@@ -17,13 +19,18 @@ Threshold = Annotated[
         metavar="T", help="The least confidence kept, from 0 to 1.", show_default="the model's own for each class"
     ),
 ]
+BackendName = Annotated[
+    Literal["auto", "tensorrt", "cuda", "cpu"],
+    typer.Option(case_sensitive=False, help="auto takes the fastest that works."),
+]
 CsvOut = Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")]
 ModelOut = Annotated[Path, typer.Option(metavar="FILE.onnx", help="The model to write.")]
 
 
-def open_detector(model: Path | None, threshold: float | None) -> "Detector":
+def open_detector(model: Path | None, threshold: float | None, backend: str) -> "Detector":
+    from ..runtime.backend_choice import open_backend
     from ..runtime.detector import Detector
-    from ..runtime.model_info import SHIPPED_MODEL
-    from ..runtime.onnx_backend import OnnxBackend
 
-    return Detector(OnnxBackend(model or SHIPPED_MODEL), threshold)
+    detector = Detector(open_backend(model, backend), threshold)
+    say(f"Detecting with {detector.backend.device}, in {detector.info.precision.upper().removesuffix('-CPU')}.")
+    return detector

@@ -8,7 +8,7 @@ import typer
 from ..runtime.errors import InputError
 from ..runtime.progress import Progress
 from .console import progress_bar, say
-from .options import Model, Threshold, open_detector
+from .options import BackendName, Model, Threshold, open_detector
 from .report import report
 
 
@@ -26,6 +26,7 @@ def replay(
     ] = None,
     model: Model = None,
     threshold: Threshold = None,
+    backend: BackendName = "auto",
     every_frame: Annotated[bool, typer.Option("--every-frame", help="Analyse every frame, at any speed.")] = False,
     spacing: Annotated[
         float | None, typer.Option(metavar="METRES", help="The distance between analysed frames.", show_default="2")
@@ -53,7 +54,7 @@ def replay(
             out,
             gps=gps,
             start=None if start is None else _parse_time(start),
-            detector=open_detector(model, threshold),
+            detector=open_detector(model, threshold, backend),
             spacing_m=None if every_frame else spacing_m,
             crop=Crop(*crop),
             annotated_video=annotated_video,

@@ -8,7 +8,7 @@ PAPER_PATCH_PX = 100
 GAMMAS = np.arange(5, 21) / 10
 GAMMA_TABLES = np.rint(255 * (np.arange(256) / 255) ** GAMMAS[:, None]).astype(np.uint8)
 CLAHE_CLIP_LIMIT = 2.0
-CLAHE_TILES = (8, 8)
+CLAHE_TILES = 8  # across, and down
 
 _LEVELS_AND_SQUARES = np.vstack([GAMMA_TABLES, GAMMA_TABLES.astype(np.float64) ** 2])
 
@@ -48,5 +48,5 @@ def apage(image: NDArray[np.uint8], patch_px: int = PAPER_PATCH_PX) -> NDArray[n
         ycrcb[..., 0] = apage(ycrcb[..., 0], patch_px)
         return np.asarray(cv2.cvtColor(ycrcb, cv2.COLOR_YCrCb2BGR))
     # A CLAHE object holds scratch buffers, so threads cannot share one.
-    clahe = cv2.createCLAHE(CLAHE_CLIP_LIMIT, CLAHE_TILES)
+    clahe = cv2.createCLAHE(CLAHE_CLIP_LIMIT, (CLAHE_TILES, CLAHE_TILES))
     return np.asarray(clahe.apply(augment_patches(image, patch_px)))

@@ -1,24 +1,29 @@
 """What the detector needs from anything that runs a network."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .model_info import ModelInfo
-from .preprocess import Image
+from .pictures import Planes
+from .preprocess import Image, Size, network_input
 
 RawOutput = tuple[NDArray[np.float32], NDArray[np.float32]]
 """Each cell's box in the input's pixels, and its score for each class."""
 
 
-class Backend(Protocol):
-    @property
-    def info(self) -> ModelInfo: ...
+class Backend(ABC):
+    """Its methods are safe to call from several threads at once."""
 
-    @property
-    def device(self) -> str:
-        """What the network really runs on, in words for the user."""
+    info: ModelInfo
+    device: str
+    """What the network really runs on, in words for the user."""
 
+    @abstractmethod
     def run(self, image: Image) -> RawOutput:
-        """Safe to call from several threads at once."""
+        """Run the network on a finished input."""
+
+    def run_planes(self, planes: Planes, size: Size) -> RawOutput:
+        """Resize and enhance a picture, then run the network on it."""
+        return self.run(network_input(planes.ycrcb(size), self.info.apage_patch_px))

@@ -6,14 +6,15 @@ from .backend import Backend
 from .detections import Detections, select_boxes
 from .errors import InputError
 from .model_info import ModelInfo
-from .pictures import WHOLE, Crop, Picture, Region
-from .preprocess import Image, network_input, network_size
+from .pictures import WHOLE, Crop, Picture
+from .preprocess import Image, network_input
 
 
-def prepare(picture: Picture, region: Region, info: ModelInfo) -> Image:
-    """Crop, resize and enhance a picture as the model expects."""
-    size = network_size(picture.size, region.size, info.side_px)
-    return network_input(picture.ycrcb(region, size), info.apage_patch_px)
+def prepare(picture: Picture, info: ModelInfo) -> Image:
+    """The network's input for a whole picture."""
+    return network_input(
+        picture.planes(WHOLE.region(picture.size)).ycrcb(info.input_size(picture.size)), info.apage_patch_px
+    )
 
 
 class Detector:
@@ -27,7 +28,6 @@ class Detector:
 
     def detect(self, picture: Picture, crop: Crop = WHOLE) -> Detections:
         region = crop.region(picture.size)
-        image = prepare(picture, region, self.info)
-        boxes_px, scores = self.backend.run(image)
-        thresholds = np.array(self.thresholds, np.float32)
-        return select_boxes(boxes_px, scores, thresholds, (image.shape[1], image.shape[0]), region)
+        size = self.info.input_size(picture.size, crop)
+        boxes_px, scores = self.backend.run_planes(picture.planes(region), size)
+        return select_boxes(boxes_px, scores, np.array(self.thresholds, np.float32), size, region)

@@ -4,17 +4,19 @@ import contextlib
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
 from .detections import Detections
+from .detector import Detector
 from .errors import InputError, require_file
 from .gps.fix import Fix
 from .model_info import ModelInfo
-from .pictures import Frame
+from .pictures import Crop, Frame
 
 LOG_NAME = "drive.sqlite"
 FORMAT_VERSION = 1
@@ -53,6 +55,18 @@ class DriveFacts(BaseModel):
     start_utc_ns: int | None
     complete: bool = False
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, detector: Detector, crop: Crop, spacing_m: float | None, start_utc_ns: int | None) -> "DriveFacts":
+        return cls(
+            pavecam_version=version("pavecam"),
+            model=detector.info,
+            backend=detector.backend.device,
+            thresholds=detector.thresholds,
+            crop=astuple(crop),
+            spacing_m=spacing_m,
+            start_utc_ns=start_utc_ns,
+        )
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,10 @@ class InputError(Exception):
     """Something the user gave cannot be used. The message names it, the cause and the remedy."""
 
 
+class BackendError(Exception):
+    """A back end cannot run on this machine, or gave a wrong result. The message is the cause."""
+
+
 def require_file(path: Path, remedy: str) -> None:
     if not path.exists():
         raise InputError(f"{path} does not exist. {remedy}")

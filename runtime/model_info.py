@@ -7,11 +7,17 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from .errors import InputError
+from .pictures import WHOLE, Crop
+from .preprocess import Size, network_size
 
 METADATA_KEY = "pavecam"
-SHIPPED_MODEL = Path(__file__).parent / "models" / "ddacdn.onnx"
+SHIPPED_MODEL = Path(__file__).parent / "models" / "ddacdn-int8-cpu.onnx"
+SHIPPED_GPU_MODEL = SHIPPED_MODEL.with_name("ddacdn-fp16.onnx")
+FULL_HD = (1920, 1080)
 INPUT_NAME = "images"
 OUTPUT_NAMES = ("boxes", "scores")
+
+Precision = Literal["fp32", "fp16", "int8", "int8-cpu"]
 
 
 class ModelInfo(BaseModel):
@@ -22,7 +28,7 @@ class ModelInfo(BaseModel):
     thresholds: tuple[Annotated[float, Field(ge=0, le=1)], ...]
     side_px: Annotated[int, Field(ge=32, le=2048)]
     apage_patch_px: Annotated[int, Field(ge=8, le=2048)] | None
-    precision: Literal["fp32", "int8"] = "fp32"
+    precision: Precision = "fp32"
     provenance: dict[str, str] = {}
 
     @model_validator(mode="after")
@@ -30,6 +36,9 @@ class ModelInfo(BaseModel):
         if len(self.thresholds) != len(self.classes):
             raise ValueError("there must be one threshold for each class")
         return self
+
+    def input_size(self, picture: Size, crop: Crop = WHOLE) -> Size:
+        return network_size(picture, crop.region(picture).size, self.side_px)
 
     def as_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: self.model_dump_json()}

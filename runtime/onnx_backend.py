@@ -1,9 +1,11 @@
 """Running a model with ONNX Runtime on the CPU."""
 
 from pathlib import Path
+from typing import Any
 
-from .backend import RawOutput
-from .errors import InputError
+from .backend import Backend, RawOutput
+from .engine_file import read_model
+from .errors import InputError, require_file
 from .model_info import INPUT_NAME, OUTPUT_NAMES, SHIPPED_MODEL, ModelInfo
 from .onnx_library import onnxruntime
 from .preprocess import Image
@@ -11,23 +13,24 @@ from .preprocess import Image
 _FATAL_ONLY = 4
 
 
-class OnnxBackend:
-    """Each call runs on its caller's thread alone: a frame for each core beats all cores on one frame."""
+def quiet_options() -> Any:
+    """One thread and no log: a frame for each core beats all cores on one frame."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = _FATAL_ONLY
+    return options
+
+
+class OnnxBackend(Backend):
+    """The reference for every other back end."""
 
     device = "ONNX Runtime on the CPU"
 
     def __init__(self, model: Path = SHIPPED_MODEL) -> None:
-        if not model.is_file():
-            raise InputError(
-                f"{model} is not a file. Give an .onnx file made by pavecam export, or use the shipped model."
-            )
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = _FATAL_ONLY
+        require_file(model, "Give an .onnx file made by pavecam export, or use the shipped model.")
+        self.path, self.model = model, read_model(model)
         try:
-            self._session = onnxruntime.InferenceSession(
-                model.read_bytes(), options, providers=["CPUExecutionProvider"]
-            )
+            self._session = onnxruntime.InferenceSession(self.model, quiet_options(), ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise InputError(
                 f"{model} is damaged or not an ONNX model. "

@@ -46,8 +46,12 @@ def find_photos(inputs: Iterable[Path]) -> list[Path]:
 
 def read_photo(path: Path) -> Image:
     """The upright picture as 8-bit BGR."""
-    encoded = np.fromfile(path, np.uint8)
-    picture = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if encoded.size else None
+    try:
+        picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check its permissions and the disk.") from error
+    except cv2.error:  # no bytes at all, or an absurd size in the header
+        picture = None
     if picture is None:
         raise InputError(f"{path} is empty, damaged or not an image. Copy it again from its source, or leave it out.")
     return np.asarray(picture)

@@ -1,11 +1,13 @@
 """Pictures that give any part of themselves at any size, so that no more is converted than is used."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
 
+from .colours import FROM_BGR, ColourMap, convert
 from .errors import InputError
 from .preprocess import Image, Size, resize
 
@@ -48,13 +50,34 @@ class Crop:
 WHOLE = Crop()
 
 
+@dataclass(frozen=True)
+class Planes:
+    """Pixels as they are stored: three channels in one array or several, perhaps lying on their side."""
+
+    arrays: tuple[Image, ...]
+    to_ycrcb: ColourMap
+    turns: int = 0  # anticlockwise, to stand upright
+
+    @property
+    def layout(self) -> Hashable:
+        return tuple(array.shape for array in self.arrays), self.to_ycrcb, self.turns
+
+    def stored_size(self, upright: Size) -> Size:
+        return (upright[1], upright[0]) if self.turns % 2 else upright
+
+    def ycrcb(self, size: Size) -> Image:
+        """A new, upright array of full-range YCrCb. Resizing comes first, as the rest costs less once small."""
+        resized = [resize(array, self.stored_size(size)) for array in self.arrays]
+        stored = resized[0] if len(resized) == 1 else np.asarray(cv2.merge(resized), np.uint8)
+        return np.ascontiguousarray(np.rot90(convert(stored, self.to_ycrcb), self.turns))
+
+
 class Picture(Protocol):
     @property
     def size(self) -> Size:
         """The size of the upright original."""
 
-    def ycrcb(self, region: Region, size: Size) -> Image:
-        """A new array of the region, resized, as full-range YCrCb (JPEG's colour space)."""
+    def planes(self, region: Region) -> Planes: ...
 
 
 @dataclass(frozen=True)
@@ -65,9 +88,8 @@ class BgrPicture:
     def size(self) -> Size:
         return self.bgr.shape[1], self.bgr.shape[0]
 
-    def ycrcb(self, region: Region, size: Size) -> Image:
-        part = self.bgr[region.top : region.bottom, region.left : region.right]
-        return np.asarray(cv2.cvtColor(resize(part, size), cv2.COLOR_BGR2YCrCb))
+    def planes(self, region: Region) -> Planes:
+        return Planes((self.bgr[region.top : region.bottom, region.left : region.right],), FROM_BGR)
 
 
 @dataclass(frozen=True)
@@ -82,4 +104,4 @@ def view(picture: Picture, region: Region, longest_side_px: int) -> Image:
     """The region as BGR, shrunk if it is larger than asked for."""
     scale = min(1.0, longest_side_px / max(region.size))
     width, height = (max(1, round(side * scale)) for side in region.size)
-    return np.asarray(cv2.cvtColor(picture.ycrcb(region, (width, height)), cv2.COLOR_YCrCb2BGR))
+    return np.asarray(cv2.cvtColor(picture.planes(region).ycrcb((width, height)), cv2.COLOR_YCrCb2BGR))

@@ -3,8 +3,9 @@
 import os
 import queue
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import cv2
@@ -13,14 +14,31 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_WORKERS = 8
+_MAX_PIXELS_IN_WORK = 3 * 3840 * 2160
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def worker_count(frame: tuple[int, int] = (1, 1)) -> int:
+    """One for each core, but fewer for large frames, as each holds one in memory."""
+    return min(usable_cores(), MAX_WORKERS, max(2, _MAX_PIXELS_IN_WORK // (frame[0] * frame[1])))
+
+
+@contextmanager
+def single_threaded_opencv() -> Iterator[None]:
+    """For when every core has a frame of its own."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
+
+
 def run_pipeline(
-    items: Iterable[Item],
+    items: Iterable[Item | None],
     analyse: Callable[[Item], Result],
     write: Callable[[Result], None],
     workers: int | None = None,
@@ -29,16 +47,18 @@ def run_pipeline(
 
     The first error in any thread is raised here, after all before it is written. On Ctrl-C,
     reading stops and what was read is finished. The calling thread only waits, so that an
-    interrupt never lands inside `write`.
+    interrupt never lands inside `write`. A source yields None for what it skips, so that it can be
+    stopped while it skips.
     """
-    workers = workers or min(usable_cores(), MAX_WORKERS)
+    workers = workers or worker_count()
     under_way: queue.Queue[Future[Result] | None] = queue.Queue(maxsize=workers + 2)
     stop = threading.Event()
 
     def read() -> None:
         try:
             for item in items:
-                under_way.put(analysers.submit(analyse, item))
+                if item is not None:
+                    under_way.put(analysers.submit(analyse, item))
                 if stop.is_set():
                     break
         finally:
@@ -54,14 +74,13 @@ def run_pipeline(
                 pass
             raise
 
-    opencv_threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)  # every core already has a frame of its own
-    try:
-        with ThreadPoolExecutor(workers, "analyse") as analysers, ThreadPoolExecutor(2, "pipeline") as ends:
-            try:
-                for end in [ends.submit(write_in_order), ends.submit(read)]:
-                    end.result()
-            finally:
-                stop.set()
-    finally:
-        cv2.setNumThreads(opencv_threads)
+    with (
+        single_threaded_opencv(),
+        ThreadPoolExecutor(workers, "analyse") as analysers,
+        ThreadPoolExecutor(2, "pipeline") as ends,
+    ):
+        try:
+            for end in [ends.submit(write_in_order), ends.submit(read)]:
+                end.result()
+        finally:
+            stop.set()

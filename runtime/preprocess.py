@@ -25,16 +25,21 @@ def network_size(picture: Size, region: Size, side_px: int) -> Size:
     return width * LARGEST_STRIDE_PX, height * LARGEST_STRIDE_PX
 
 
+def can_halve(picture: Size, size: Size) -> bool:
+    return picture[0] >= 2 * size[0] and picture[1] >= 2 * size[1]
+
+
 def resize(image: Image, size: Size) -> Image:
     """Resize without skipping pixels, which would break up thin cracks.
 
-    OpenCV's area filter is several times faster at exactly one half than at any other ratio.
+    OpenCV's area filter is several times faster at exactly one half than at any other ratio. Its
+    exact linear filter gives the same bytes on every processor, and the GPU's kernels copy it.
     """
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+    while can_halve((image.shape[1], image.shape[0]), size):
         height, width = image.shape[0] // 2, image.shape[1] // 2
         even = image[: 2 * height, : 2 * width]
         image = np.asarray(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
-    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_LINEAR))
+    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_LINEAR_EXACT))
 
 
 def network_input(ycrcb: Image, apage_patch_px: int | None) -> Image:

@@ -1,21 +1,19 @@
 """Replaying a recorded video, and its GPS log, into a drive log."""
 
-import dataclasses
 import logging
 from contextlib import ExitStack, closing
 from datetime import datetime
-from importlib.metadata import version
 from pathlib import Path
 
 from .alignment import fixes_for, start_ns_of
 from .annotation import annotate, photos_jpeg
+from .backend_choice import open_backend
 from .detector import Detector
 from .drive_log import AnalysedFrame, DriveFacts, DriveWriter, require_no_drive
 from .errors import InputError
 from .gps.track import Track
-from .onnx_backend import OnnxBackend
 from .pictures import WHOLE, Crop, Frame
-from .pipeline import run_pipeline
+from .pipeline import run_pipeline, worker_count
 from .preprocess import Image
 from .progress import Progress, silent
 from .sampling import DEFAULT_SPACING_M, sample
@@ -26,6 +24,11 @@ from .video_writer import VideoWriter
 log = logging.getLogger(__name__)
 
 ANNOTATED_NAME = "annotated.mp4"
+
+
+def analyse_frame(frame: Frame, detector: Detector, crop: Crop) -> AnalysedFrame:
+    found = detector.detect(frame.picture, crop)
+    return AnalysedFrame(frame, found, photos_jpeg(frame.picture, found, crop.region(frame.picture.size)))
 
 
 def replay(
@@ -59,25 +62,14 @@ def replay(
                 "The video's metadata says that it starts at %s; --start overrides that.",
                 to_datetime(start_ns).isoformat(),
             )
-        detector = detector or Detector(OnnxBackend())
-        facts = DriveFacts(
-            pavecam_version=version("pavecam"),
-            model=detector.info,
-            backend=detector.backend.device,
-            thresholds=detector.thresholds,
-            crop=dataclasses.astuple(crop),
-            spacing_m=spacing_m,
-            start_utc_ns=start_ns,
-        )
+        detector = detector or Detector(open_backend())
+        facts = DriveFacts.of(detector, crop, spacing_m, start_ns)
         drive = cleanup.enter_context(closing(DriveWriter(out, facts, fixes)))
         annotated = cleanup.enter_context(closing(VideoWriter(out / ANNOTATED_NAME))) if annotated_video else None
 
         def analyse(frame: Frame) -> tuple[AnalysedFrame, Image | None]:
-            found = detector.detect(frame.picture, crop)
-            photos = photos_jpeg(frame.picture, found, crop.region(frame.picture.size))
-            return AnalysedFrame(frame, found, photos), annotate(
-                frame.picture, found, detector.info.classes
-            ) if annotated else None
+            analysed = analyse_frame(frame, detector, crop)
+            return analysed, annotate(frame.picture, analysed.detections, detector.info.classes) if annotated else None
 
         def write(result: tuple[AnalysedFrame, Image | None]) -> None:
             analysed, drawing = result
@@ -86,8 +78,9 @@ def replay(
                 annotated.add(drawing, analysed.frame.time_ns)
             progress(analysed.frame.time_ns, source.duration_ns)
 
-        frames = source.frames()
-        run_pipeline(
-            frames if spacing_m is None else sample(frames, Track(fixes), start_ns or 0, spacing_m), analyse, write
+        frames = (
+            source.frames() if spacing_m is None else sample(source.frames(), Track(fixes), start_ns or 0, spacing_m)
         )
+        fixes.clear()  # a long log's are a large part of the memory
+        run_pipeline(frames, analyse, write, worker_count(source.size))
         drive.finish([source.damage] if source.damage else [])

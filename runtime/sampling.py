@@ -11,8 +11,8 @@ DEFAULT_SPACING_M = 2.0
 INTERVAL_WITHOUT_FIX_NS = 99_000_000  # ten frames a second, however their times were rounded
 
 
-def sample(frames: Iterable[Frame], track: Track, start_utc_ns: int, spacing_m: float) -> Iterator[Frame]:
-    """A frame each time the vehicle has moved `spacing_m`; by time wherever there is no fix.
+def sample(frames: Iterable[Frame], track: Track, start_utc_ns: int, spacing_m: float) -> Iterator[Frame | None]:
+    """A frame each time the vehicle has moved `spacing_m`; by time wherever there is no fix; None for the rest.
 
     Distance is measured straight from the last frame taken, so jitter at a red light never adds up.
     """
@@ -26,4 +26,4 @@ def sample(frames: Iterable[Frame], track: Track, start_utc_ns: int, spacing_m: 
             due = bool(moved_m >= spacing_m)
         if due:
             last_place, last_time_ns = place, frame.time_ns
-            yield frame
+        yield frame if due else None

@@ -1,7 +1,7 @@
 """Reading a video file's frames with their true times."""
 
-import contextlib
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
@@ -12,19 +12,22 @@ from av.container import InputContainer
 from dateutil.parser import isoparse
 
 from .errors import InputError, require_file
+from .frame_times import without_stray_times
 from .pictures import Frame
 from .pipeline import usable_cores
 from .utc import SECOND_NS
 from .video_damage import DamageWatch
-from .video_picture import VideoPicture
+from .video_picture import VideoPicture, is_mirrored
 
 MAX_FRAME_PIXELS = 8192 * 4320
 # Playlists and the like are left out: they make FFmpeg open other files and addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,yuv4mpegpipe"
+# sortdts makes FFmpeg read an AVI by its index, so frames behind a damaged stretch keep their times.
+_OPTIONS = {"format_whitelist": _CONTAINERS, "fflags": "+sortdts"}
 # Cameras write junk into their metadata, which PyAV before 19 (the newest for Python 3.10) rejects.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _MAX_DECODER_THREADS = 4
-_MAX_STEP_BACK_NS = SECOND_NS
+_RESYNC_BYTES = 32_768
 _REMEDY = "Give a video in MP4, MOV, MKV, TS or AVI."
 
 
@@ -47,9 +50,7 @@ class Video:
             raise
 
     def _open(self) -> InputContainer:
-        container: InputContainer = av.open(
-            f"file:{self.path}", options={"format_whitelist": _CONTAINERS}, **_ANY_METADATA
-        )
+        container: InputContainer = av.open(f"file:{self.path}", container_options=_OPTIONS, **_ANY_METADATA)
         return container
 
     def _start_decoding(self) -> None:
@@ -71,12 +72,14 @@ class Video:
             self.duration_ns = round(stream.duration * stream.time_base * SECOND_NS)
         elif self._container.duration:
             self.duration_ns = self._container.duration * SECOND_NS // av.time_base
-        self._decoded = self._decode()
-        self._first = next(self._decoded, None)
-        if self._first is None:
+        frames = without_stray_times(self._decode(), self._watch.count_damage)
+        first = next(frames, None)
+        if first is None:
             raise InputError(
                 f"{self.path} is cut off or damaged before its first frame. Copy it from the camera again."
             )
+        self.size = first.picture.size
+        self._frames = itertools.chain([first], frames)
 
     def _why_unreadable(self) -> str:
         with self.path.open("rb") as file:
@@ -98,18 +101,18 @@ class Video:
 
     def measure_duration_ns(self) -> int:
         """For a file that states no duration: reads all of it again, without decoding."""
-        stamps = [0.0]
-        with self._open() as container, contextlib.suppress(av.InvalidDataError, av.EOFError):
-            packets = container.demux(container.streams[self._stream.index])
-            stamps.extend(float(packet.pts * packet.time_base) for packet in packets if packet.pts and packet.time_base)
-        return round((max(stamps) - min(stamps[1:], default=0.0)) * SECOND_NS)
+        with self._open() as container:
+            packets = (
+                each for each in self._packets(container, lambda: None) if each.stream_index == self._stream.index
+            )
+            last = max((packet.pts or 0 for packet in packets), default=0)
+        return round((last - (self._stream.start_time or 0)) * (self._stream.time_base or Fraction(0)) * SECOND_NS)
 
     def frames(self) -> Iterator[Frame]:
-        """Every frame, once. Damaged ones are left out but keep their number."""
-        if self._first is not None:
-            first, self._first = self._first, None
-            yield first
-        yield from self._decoded
+        """Every sound frame, once, numbered as the decoder gives them."""
+        for frame in self._frames:
+            self._frames_read, self._last_time_ns = self._frames_read + 1, frame.time_ns
+            yield frame
 
     @property
     def damage(self) -> str | None:
@@ -122,42 +125,50 @@ class Video:
 
     def _decode(self) -> Iterator[Frame]:
         time_base = self._stream.time_base or Fraction(1)
-        origin: int | None = None
+        # AVI stores no presentation times, only the slots in which its packets lie.
+        by_slot = self._container.format.name == "avi"
+        # The stream's start, not the first frame that decodes: those before it may be damaged.
+        origin = None if by_slot and self._stream.codec_context.has_b_frames else self._stream.start_time
+        time_ns = -self._period_ns
         for index, frame in enumerate(self._pictures()):
-            # AVI stores no presentation times, only the slots in which its packets lie.
-            stamp = frame.pts if frame.pts is not None and self._container.format.name != "avi" else frame.dts
+            if index == 0 and is_mirrored(frame):
+                raise InputError(
+                    f"{self.path} is marked to be shown mirrored. Switch mirroring off, or encode it again upright."
+                )
+            stamp = frame.dts if by_slot or frame.pts is None else frame.pts
             if stamp is None:
-                time_ns = self._last_time_ns + self._period_ns if index else 0
+                time_ns += self._period_ns
             else:
                 origin = stamp if origin is None else origin
                 time_ns = round((stamp - origin) * time_base * SECOND_NS)
-            if time_ns < self._last_time_ns - _MAX_STEP_BACK_NS:
-                raise InputError(
-                    f"{self.path}'s clock jumps back at frame {index}, as where clips were joined, so later frames "
-                    "cannot be placed. Replay the original clips one by one."
-                )
-            self._last_time_ns = time_ns
             if frame.is_corrupt:
-                self._watch.undecodable += 1
-                continue
-            self._frames_read += 1
-            yield Frame(self._name, index, time_ns, VideoPicture(frame))
+                self._watch.count_damage()
+            else:
+                yield Frame(self._name, index, time_ns, VideoPicture(frame))
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
-        try:
-            for packet in self._container.demux():
-                self._watch.saw(packet)
-                if packet.size and packet.stream_index == self._stream.index:
-                    yield from self._decode_packet(packet)
-        except (av.InvalidDataError, av.EOFError):
-            self._watch.undecodable += 1
+        for packet in self._packets(self._container, self._watch.count_damage):
+            self._watch.saw(packet)
+            if packet.size and packet.stream_index == self._stream.index:
+                yield from self._decode_packet(packet)
         yield from self._decode_packet(None)
+
+    def _packets(self, container: InputContainer, on_damage: Callable[[], None]) -> Iterator["av.Packet[Any]"]:
+        for _ in range(1 + self.path.stat().st_size // _RESYNC_BYTES):
+            try:
+                yield from container.demux()
+                return
+            except av.BlockingIOError:  # a stretch of junk in a TS file: the next try goes on behind it
+                on_damage()
+            except (av.InvalidDataError, av.EOFError):
+                on_damage()
+                return
 
     def _decode_packet(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
         try:
             return self._stream.codec_context.decode(packet)
         except av.FFmpegError:
-            self._watch.undecodable += 1
+            self._watch.count_damage()
             return []
 
     def close(self) -> None:

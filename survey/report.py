@@ -1,8 +1,10 @@
 """Writing every output from one or more drive logs."""
 
+import array
 import itertools
 import math
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -25,7 +27,7 @@ DETECTIONS_CSV, DETECTIONS_GEOJSON, TRACK_CSV, CROPS = OUTPUT_NAMES = (
     "track.csv",
     "crops",
 )
-_CROP_NAME = re.compile(r"detection-([0-9]{7,})\.jpg")
+_CROP_NAME = re.compile(r"detection-([0-9]{7,})-([0-9a-f]{8})\.jpg")
 _ROWS_AT_ONCE = 256
 
 
@@ -59,20 +61,22 @@ def report(drives: Sequence[Path], out: Path, progress: Progress = silent) -> Su
         add_to_csv = cleanup.enter_context(csv_table(out / DETECTIONS_CSV, columns))
         add_to_geojson = cleanup.enter_context(geojson_points(out / DETECTIONS_GEOJSON, columns))
         counts: Counter[str] = Counter()
-        frames, notes, numbers = 0, [], itertools.count(1)
+        frames, notes, checksums = 0, [], array.array("L")
         for reader, track in zip(readers, map(Track, fixes), strict=True):
-            for (detection, row), number in zip(_tagged(reader, track), numbers, strict=False):
-                photo = f"{CROPS}/detection-{number:07}.jpg"
+            for detection, row in _tagged(reader, track):
+                # With its checksum in the name, no photo replaces one that an earlier table still names.
+                checksums.append(zlib.crc32(detection.photo_jpeg))
+                photo = f"{CROPS}/detection-{len(checksums):07}-{checksums[-1]:08x}.jpg"
                 (out / photo).write_bytes(detection.photo_jpeg)
                 add_to_csv((*row, photo))
                 add_to_geojson((*row, photo))
                 counts[detection.class_name] += 1
-                progress(number, total)
+                progress(len(checksums), total)
             placed = _frames_placed(reader, track)
             frames += len(placed)
             notes += [f"{reader.path.parent}: {note}" for note in _notes(reader, track, placed)]
         write_track(out / TRACK_CSV, list(itertools.chain(*fixes)))
-    _remove_crops_after(total, out / CROPS)
+    _remove_stale_crops(checksums, out / CROPS)
     return Summary(frames, counts, notes)
 
 
@@ -107,8 +111,9 @@ def _notes(reader: DriveReader, track: Track, placed: NDArray[np.bool_]) -> Iter
         yield f"{np.count_nonzero(~placed)} of {len(placed)} frames have no position: the log has no fix there."
 
 
-def _remove_crops_after(last_number: int, folder: Path) -> None:
-    """An earlier, longer report's photos would pass for this one's."""
+def _remove_stale_crops(checksums: Sequence[int], folder: Path) -> None:
     for path in folder.iterdir():
-        if (match := _CROP_NAME.fullmatch(path.name)) and int(match[1]) > last_number:
-            path.unlink()
+        if match := _CROP_NAME.fullmatch(path.name):
+            place = int(match[1]) - 1
+            if place >= len(checksums) or checksums[place] != int(match[2], 16):
+                path.unlink()

@@ -30,6 +30,7 @@ DETECTION_COLUMNS = (
 )
 TRACK_COLUMNS = ("time_utc", "latitude", "longitude", "altitude_m", "speed_mps", "course_deg", "hdop")
 _DEGREE_DECIMALS = 8  # a millimetre
+_FIXES_AT_ONCE = 4096
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -78,8 +79,9 @@ def geojson_points(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row
 
 
 def write_track(path: Path, fixes: Sequence[Fix]) -> None:
-    times = iso_times(np.array([fix.time_utc_ns for fix in fixes], np.int64))
     with csv_table(path, TRACK_COLUMNS) as add:
-        for time, fix in zip(times, fixes, strict=True):
-            extras = (None if value is None else round(value, 3) for value in fix[3:])
-            add((time, round(fix.latitude, _DEGREE_DECIMALS), round(fix.longitude, _DEGREE_DECIMALS), *extras))
+        for start in range(0, len(fixes), _FIXES_AT_ONCE):
+            chunk = fixes[start : start + _FIXES_AT_ONCE]
+            for time, fix in zip(iso_times(np.array([fix.time_utc_ns for fix in chunk], np.int64)), chunk, strict=True):
+                extras = (None if value is None else round(value, 3) for value in fix[3:])
+                add((time, round(fix.latitude, _DEGREE_DECIMALS), round(fix.longitude, _DEGREE_DECIMALS), *extras))

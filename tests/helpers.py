@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 import pytest
 
+from pavecam.runtime.backend import Backend
 from pavecam.runtime.model_info import ModelInfo
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -91,7 +92,7 @@ def write_video(
     return path
 
 
-class SquareFinder:
+class SquareFinder(Backend):
     """A back end whose right answer is known: the box around the bright pixels."""
 
     device = "a test's own arithmetic"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -12,6 +11,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset
 
+from ..runtime.colours import FROM_BGR, convert
 from ..runtime.preprocess import Image, network_input
 from .augment import Sample, classes_after_quarter_turn, mosaic, vary
 from .labelled import LabelledPhoto
@@ -49,8 +49,7 @@ class Batches(Dataset[Batch]):
             photos, draw = draws[place]
             rng = np.random.default_rng([self._recipe.seed, 0, step, place])
             sample = self._sample(self._draw(photos, draw), photos, phase, rng)
-            ycrcb = np.asarray(cv2.cvtColor(sample.bgr, cv2.COLOR_BGR2YCrCb), np.uint8)
-            return network_input(ycrcb, self._recipe.apage_patch_px or None), sample
+            return network_input(convert(sample.bgr, FROM_BGR), self._recipe.apage_patch_px or None), sample
 
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             images, samples = zip(*pool.map(prepared, range(len(draws))), strict=True)

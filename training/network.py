@@ -82,7 +82,8 @@ class Backbone(nn.Module):
         stem.weight.copy_(torch.einsum("orhw,ry->oyhw", stem.weight, mixing))
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        centred = (images.permute(0, 3, 1, 2).float() - INPUT_CENTRE) * INPUT_SCALE
+        # TensorRT can do nothing with bytes but convert them.
+        centred = (images.float().permute(0, 3, 1, 2) - INPUT_CENTRE) * INPUT_SCALE
         return list(self.stages(centred))
 
 

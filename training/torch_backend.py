@@ -2,12 +2,12 @@
 
 import torch
 
-from ..runtime.backend import RawOutput
+from ..runtime.backend import Backend, RawOutput
 from ..runtime.preprocess import Image
 from .checkpoint import Checkpoint
 
 
-class TorchBackend:
+class TorchBackend(Backend):
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.info, self._network = checkpoint.info, checkpoint.network
         self._device = next(self._network.parameters()).device

@@ -116,7 +116,11 @@ def _check_data(path: Path, recipe: Recipe, training: list[LabelledPhoto], valid
 
 def _fingerprint(recipe: Recipe, photos: list[LabelledPhoto]) -> str:
     """Changes with anything that would change the trained weights, but not when the data moves."""
-    digest = hashlib.sha256(recipe.model_dump_json(exclude={"checkpoint_every_steps", "validation", "credit"}).encode())
+    digest = hashlib.sha256(
+        recipe.model_dump_json(
+            exclude_defaults=True, exclude={"checkpoint_every_steps", "validation", "credit"}
+        ).encode()
+    )
     for photo in photos:
         digest.update(bytes(Path(photo.path.name)) + photo.boxes_px.tobytes() + photo.class_ids.tobytes())
     return digest.hexdigest()

@@ -22,6 +22,8 @@ def test_detect_writes_the_good_photos_and_names_the_bad_one(tmp_path):
     for name in ("10.JPG", "9 straße.png", ".hidden.jpg"):
         cv2.imencode(".jpg", marked_picture())[1].tofile(tmp_path / name)
     (tmp_path / "broken.jpg").write_text("no picture")
+    bitmap = cv2.imencode(".bmp", marked_picture())[1].tobytes()
+    (tmp_path / "huge.bmp").write_bytes(bitmap[:21] + b"\x01" + bitmap[22:])
     result = pavecam("detect", tmp_path, "--threshold", 0, "--out", tmp_path / "found.csv")
     assert result.returncode == 2
     assert "broken.jpg is empty, damaged or not an image" in result.stderr
@@ -100,3 +102,13 @@ def test_real_cracks_get_the_real_logs_positions_across_midnight(tmp_path):
         second = int(row["frame"]) / 4 - 4
         expected = np.interp(second, seconds, north), -np.interp(second, seconds, west)
         assert (float(row["latitude"]), float(row["longitude"])) == pytest.approx(expected, abs=1e-7)
+
+
+def test_bench_reports_each_stage(clip):
+    result = pavecam("bench", clip, "--backend", "cpu")
+    table = {
+        line[:40].strip(): [float(cell) for cell in line[40:].split()] for line in result.stdout.splitlines()[2:-1]
+    }
+    assert {"decode", "alone: network", "drive log", "frame to tagged result"} <= set(table)
+    assert all(len(times_ms) == 3 and times_ms == sorted(times_ms) for times_ms in table.values())
+    assert "frames a second" in result.stdout.splitlines()[-1]

@@ -6,9 +6,10 @@ import torch
 from helpers import ROOT
 from pavecam.export.onnx_file import check_against_torch, export_onnx
 from pavecam.runtime.errors import InputError
-from pavecam.runtime.model_info import SHIPPED_MODEL
+from pavecam.runtime.model_info import SHIPPED_GPU_MODEL, SHIPPED_MODEL
 from pavecam.runtime.onnx_backend import OnnxBackend
-from pavecam.training.checkpoint import SHIPPED_CHECKPOINT, Checkpoint
+from pavecam.runtime.parity import difference, probe_image
+from pavecam.training.checkpoint import Checkpoint
 from pavecam.training.torch_backend import TorchBackend
 
 
@@ -33,9 +34,13 @@ def test_the_check_notices_other_weights(exported):
         check_against_torch(exported, checkpoint)
 
 
-def test_the_shipped_model_is_the_shipped_checkpoint_in_int8():
-    assert OnnxBackend().info == Checkpoint.load().info.model_copy(update={"precision": "int8"})
-    assert SHIPPED_MODEL.stat().st_size + SHIPPED_CHECKPOINT.stat().st_size < 10_000_000
+@pytest.mark.parametrize(("model", "precision"), [(SHIPPED_MODEL, "int8-cpu"), (SHIPPED_GPU_MODEL, "fp16")])
+def test_the_shipped_models_are_the_shipped_checkpoint(model, precision):
+    shipped, checkpoint = OnnxBackend(model), Checkpoint.load()
+    assert shipped.info == checkpoint.info.model_copy(update={"precision": precision})
+    image = probe_image((320, 192), 0, shipped.info.apage_patch_px)
+    assert difference(shipped.run(image), TorchBackend(checkpoint).run(image)) < (0.03 if precision == "fp16" else 0.6)
+    assert SHIPPED_MODEL.stat().st_size + SHIPPED_GPU_MODEL.stat().st_size < 10_000_000
 
 
 def test_a_file_that_is_no_checkpoint_is_refused(tmp_path):

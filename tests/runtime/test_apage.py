@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from paper_apage import paper_apage, paper_patches
 
 from helpers import shared
+from paper_apage import paper_apage, paper_patches
 from pavecam.runtime.apage import apage, augment_patches
 
 

@@ -70,3 +70,8 @@ def test_ctrl_c_finishes_what_was_read():
     with pytest.raises(KeyboardInterrupt):
         run_pipeline((read.append(item) or item for item in itertools.count()), lambda item: item, write)
     assert written == read
+
+
+def test_an_error_ends_a_source_that_only_skips():
+    with pytest.raises(ZeroDivisionError):
+        run_pipeline(itertools.chain([0], itertools.repeat(None)), lambda item: 1 / item, print)

@@ -85,7 +85,7 @@ def test_the_annotated_video_has_the_analysed_frames_at_their_times(clip, tmp_pa
     with closing(Video(tmp_path / "out" / "annotated.mp4")) as video:
         frames = list(video.frames())
     assert [frame.time_ns for frame in frames] == [index * 40_000_000 for index in range(0, 50, 3)]
-    ycrcb = frames[0].picture.ycrcb(Crop().region((320, 192)), (320, 192))
+    ycrcb = frames[0].picture.planes(Crop().region((320, 192))).ycrcb((320, 192))
     assert ycrcb[96, 48, 2] < 90  # the box's orange lower side
 
 

@@ -1,3 +1,4 @@
+import struct
 from contextlib import closing
 
 import numpy as np
@@ -6,7 +7,8 @@ import pytest
 from helpers import SquareFinder, marked_picture, write_video
 from pavecam.runtime.detector import Detector
 from pavecam.runtime.errors import InputError
-from pavecam.runtime.pictures import WHOLE, Crop, view
+from pavecam.runtime.frame_times import without_stray_times
+from pavecam.runtime.pictures import WHOLE, Crop, Frame, view
 from pavecam.runtime.video import Video
 
 PICTURES = [marked_picture(index) for index in range(40)]
@@ -99,6 +101,61 @@ def test_joined_clips_whose_clock_restarts_are_refused(tmp_path):
     path.write_bytes(path.read_bytes() * 2)
     with pytest.raises(InputError, match="jumps back at frame 40"):
         read(path)
+
+
+def zero(path, start, count):
+    data = bytearray(path.read_bytes())
+    data[start : start + count] = bytes(count)
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "share", "count"),
+    [
+        ("a.mp4", "libx264", 0, 9000),
+        ("a.mp4", "libx264", 0.3, 30_000),
+        ("a.ts", "libx264", 0.2, 188 * 800),
+        ("a.avi", "mjpeg", 0.3, 60_000),
+    ],
+)
+def test_frames_behind_a_damaged_stretch_keep_their_times(tmp_path, name, codec, share, count):
+    path = write_video(tmp_path / name, PICTURES, codec=codec, pixels="yuvj420p")
+    zero(path, 48 + int(share * path.stat().st_size), count)
+    frames, damage = read(path)
+    assert "damaged" in damage
+    assert frames[-1].time_ns == 39 * 40_000_000
+    assert square(frames[-1])[0] == pytest.approx(110, abs=1.5)
+
+
+def test_a_lost_fragment_is_noticed(tmp_path):
+    path = write_video(tmp_path / "a.mp4", PICTURES, options={"movflags": "frag_keyframe+empty_moov"})
+    data = path.read_bytes()
+    zero(path, data.index(b"moof", data.index(b"moof") + 4) - 4, 4096)
+    assert "damaged" in read(path)[1]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "kept"),
+    [
+        ([0, 1, 900, 2, 3], [0, 1, 2, 3]),
+        ([5, 6, -90, 7], [5, 6, 7]),
+        ([0, 5, 10, 15], [0, 5, 10, 15]),
+        ([5, 6, 0], [5, 6]),
+    ],
+)
+def test_one_stray_timestamp_is_dropped_and_a_slow_clock_kept(seconds, kept):
+    strays, frames = [], [Frame("a.ts", index, second * 10**9, None) for index, second in enumerate(seconds)]
+    assert [frame.time_ns // 10**9 for frame in without_stray_times(frames, lambda: strays.append(1))] == kept
+    assert len(strays) == len(seconds) - len(kept)
+
+
+def test_a_mirrored_video_is_refused(tmp_path):
+    path = write_video(tmp_path / "a.mp4", PICTURES[:3])
+    zero_turn = struct.pack(">5i", 1 << 16, 0, 0, 0, 1 << 16)
+    movie, _, track = path.read_bytes().rpartition(b"tkhd")
+    path.write_bytes(movie + b"tkhd" + track.replace(zero_turn, struct.pack(">5i", -1 << 16, 0, 0, 0, 1 << 16), 1))
+    with pytest.raises(InputError, match="mirrored"):
+        Video(path)
 
 
 def test_junk_in_the_metadata_is_harmless(tmp_path):

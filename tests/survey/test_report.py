@@ -49,6 +49,19 @@ def test_a_shorter_report_removes_only_its_own_stale_photos(drive, tmp_path):
     assert (out / "crops" / "mine.jpg").exists()
 
 
+def test_an_interrupted_report_leaves_the_earlier_one_whole(drive, tmp_path):
+    def interrupt(done, total):
+        if done == 5:
+            raise KeyboardInterrupt
+
+    out = tmp_path / "out"
+    report([drive("first")], out)
+    before = {path: path.read_bytes() for path in out.rglob("*.*")}
+    with pytest.raises(KeyboardInterrupt):
+        report([drive("second", spacing_m=None)], out, interrupt)
+    assert {path: path.read_bytes() for path in before} == before
+
+
 def test_a_name_like_a_formula_stays_text(drive, clip, tmp_path):
     report([drive("drive", clip.rename(tmp_path / "=1+1.mp4"))], tmp_path / "out")
     assert rows(tmp_path / "out" / "detections.csv")[0]["source"] == "'=1+1.mp4"
