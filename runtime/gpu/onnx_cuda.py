@@ -1,5 +1,7 @@
 """Running a model with ONNX Runtime's CUDA provider."""
 
+import contextlib
+import sys
 import threading
 from pathlib import Path
 from typing import Any
@@ -49,6 +51,8 @@ class CudaBackend(Backend):
         reference = OnnxBackend(model)
         self.info = reference.info
         try:
+            with contextlib.redirect_stdout(sys.stderr):
+                onnxruntime.preload_dlls()  # finds a CUDA and cuDNN that pip installed
             session = onnxruntime.InferenceSession(
                 reference.model, quiet_options(), [(PROVIDER, {"use_tf32": 0})], enable_fallback=False
             )
