@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..runtime.detections import Detections
+from ..runtime.detections import Detections, iou
 
 MIN_IOU = 0.5
 NEAR_THRESHOLD_SHARE = 0.8
@@ -20,15 +19,8 @@ def agreed_boxes(
     for pair in zip(first, second, strict=True):
         for own, other in (pair, pair[::-1]):
             sure = own.confidences >= np.take(thresholds, own.class_ids)
-            twins = (_iou(own.boxes_px, other.boxes_px) >= MIN_IOU) & (own.class_ids[:, None] == other.class_ids)
+            twins = (iou(own.boxes_px, other.boxes_px) >= MIN_IOU) & (own.class_ids[:, None] == other.class_ids)
             twins &= other.confidences >= NEAR_THRESHOLD_SHARE * np.take(thresholds, other.class_ids)
             agreed += int(twins[sure].any(axis=1).sum())
             total += int(sure.sum())
     return agreed, total
-
-
-def _iou(first: NDArray[np.float32], second: NDArray[np.float32]) -> NDArray[np.float32]:
-    a, b = first[:, None], second[None]
-    shared = np.clip(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0, None).prod(axis=-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(axis=-1) + (b[..., 2:] - b[..., :2]).prod(axis=-1)
-    return np.asarray(shared / np.maximum(areas - shared, 1e-9), np.float32)

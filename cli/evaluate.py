@@ -1,31 +1,72 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .console import progress_bar, results
+from .console import progress_bar, results, say
 from .options import BackendName
+
+if TYPE_CHECKING:
+    from ..training.evaluation import Evaluation
+    from ..training.image_level import Decisions
 
 
 def evaluate(
-    folders: Annotated[list[Path], typer.Argument(help="Folders of photos with Pascal VOC files.")],
+    folders: Annotated[list[Path], typer.Argument(help="Labelled photos: Pascal VOC, COCO, YOLO or class folders.")],
     model: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="An exported model or a checkpoint.", show_default="the shipped model"),
     ] = None,
     backend: BackendName = "auto",
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw curves, the worst errors and a checkpoint's features here.")
+    ] = None,
+    noise: Annotated[bool, typer.Option("--noise", help="Also score with 10, 20 and 30% of the pixels noisy.")] = False,
+    cfd: Annotated[Path | None, typer.Option(metavar="DIR", help="Also test on CFD's images/ and masks/.")] = None,
 ) -> None:
-    """Give a model's COCO mAP on labelled photos, for each folder and for all together."""
-    from ..training.evaluation import POOLED
-    from ..training.evaluation import evaluate as score_model
+    """Give a model's COCO mAP and image-level scores, for each data set and for all together."""
+    from ..runtime.detector import Detector
+    from ..training import evaluation, robustness
 
+    opened = evaluation.open_model(model, backend)
+    say(f"Evaluating with {opened.device}.")
     with progress_bar("Evaluating") as progress:
-        by_folder = score_model(folders, model, backend, progress)
-    if len(by_folder) == 2:
-        del by_folder[POOLED]
-    for name, scores in by_folder.items():
-        results.print(f"{name}: {scores.photos} photos, mAP50 {scores.map50:.3f}, mAP50-95 {scores.map50_95:.3f}")
-        for each in scores.classes:
+        by_folder = evaluation.evaluate(folders, opened, progress)
+    pooled = by_folder[evaluation.POOLED]
+    for name, each in list(by_folder.items())[: 1 if len(by_folder) == 2 else None]:
+        _print(name, each)
+    with progress_bar("Testing"):
+        if noise:
+            for share, f1 in robustness.noise_test(pooled.photos, Detector(opened)).items():
+                results.print(f"With {share:.0%} of the pixels noisy: mean image-level F1 {f1:.3f}")
+        if cfd:
+            results.print(f"{cfd}, with a restored copy of each photo:")
+            for name, decisions in robustness.cross_dataset_test(cfd, Detector(opened)).items():
+                results.print(f"  {name:20} {_decisions(decisions)}")
+        if figures:
+            evaluation.draw_figures(pooled, opened, figures)
+            results.print(f"Figures: {figures}")
+
+
+def _decisions(each: "Decisions") -> str:
+    ratios = f"P {each.precision:.3f}  R {each.recall:.3f}  F1 {each.f1:.3f}  accuracy {each.accuracy:.3f}"
+    return f"{each.positives:5} photos  {ratios}"
+
+
+def _print(name: str, evaluation: "Evaluation") -> None:
+    boxes, images = evaluation.boxes, evaluation.images
+    results.print(f"{name}: {len(evaluation.photos)} photos")
+    if boxes:
+        results.print(f"  mAP50 {boxes.map50:.3f}, mAP50-95 {boxes.map50_95:.3f}")
+        for each in boxes.classes:
             results.print(
-                f"  {each.name:20} {each.true_boxes:6} boxes  AP50 {each.ap50:.3f}  AP50-95 {each.ap50_95:.3f}"
+                f"    {each.name:20} {each.true_boxes:5} boxes   AP50 {each.ap50:.3f}  AP50-95 {each.ap50_95:.3f}"
             )
+    if shown := {class_name: each for class_name, each in images.classes.items() if each.positives}:
+        results.print(f"  Mean image-level F1 {images.mean_f1:.3f}")
+        for class_name, decisions in shown.items():
+            results.print(f"    {class_name:20} {_decisions(decisions)}")
+    if images.sound_photos:
+        results.print(
+            f"  {images.boxes_on_sound_photos} boxes on the {images.sound_photos} photos without labelled damage"
+        )

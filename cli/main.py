@@ -12,7 +12,9 @@ from . import bench, calibrate, demo, detect, evaluate, export, replay, report, 
 from .console import ConsoleHandler, say
 
 BAD_INPUT, FAILURE = 2, 1
-_TRAIN_EXTRA = frozenset({"onnx", "onnxscript", "pycocotools", "safetensors", "timm", "tomli", "torch"})
+_TRAIN_EXTRA = frozenset(
+    {"PIL", "matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "tomli", "torch", "yaml"}
+)
 _WRONG_PATH = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 app = typer.Typer(

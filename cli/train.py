@@ -19,7 +19,7 @@ def train(
         typer.Option(metavar="DIR", help="The run's folder. A run that is there resumes.", show_default="runs/RECIPE"),
     ] = None,
 ) -> None:
-    """Train a detector on Pascal VOC data, on a GPU when there is one."""
+    """Train a detector on labelled photos, on a GPU when there is one."""
     from ..training.trainer import train as run_recipe
 
     with progress_bar("Training") as progress:

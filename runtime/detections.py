@@ -26,6 +26,10 @@ class Detections:
     def __len__(self) -> int:
         return len(self.confidences)
 
+    def above(self, thresholds: Sequence[float]) -> "Detections":
+        kept = self.confidences >= np.array(thresholds, np.float32)[self.class_ids]
+        return Detections(self.boxes_px[kept], self.confidences[kept], self.class_ids[kept])
+
     def rows(self, classes: Sequence[str]) -> Iterator[tuple[str, float, list[float]]]:
         """Each box's class name, confidence and corners, as plain Python values."""
         names = (classes[class_id] for class_id in self.class_ids.tolist())
@@ -52,3 +56,11 @@ def select_boxes(
     )
     kept = np.asarray(survivors, dtype=np.intp)[:MAX_BOXES]
     return Detections(boxes[kept].astype(np.float32), confidences[kept], class_ids[kept])
+
+
+def iou(first: NDArray[np.float32], second: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Intersection over union, for each pair of boxes."""
+    a, b = first[:, None], second[None]
+    shared = np.clip(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0, None).prod(axis=-1)
+    areas = (a[..., 2:] - a[..., :2]).prod(axis=-1) + (b[..., 2:] - b[..., :2]).prod(axis=-1)
+    return np.asarray(shared / np.maximum(areas - shared, 1e-9), np.float32)

@@ -15,6 +15,7 @@ from ..runtime.colours import FROM_BGR, convert
 from ..runtime.preprocess import Image, network_input
 from .augment import Sample, classes_after_quarter_turn, mosaic, vary
 from .labelled import LabelledPhoto
+from .processes import Place
 from .recipe import Phase, Recipe
 
 NO_BOX = -1
@@ -34,8 +35,10 @@ class Batch(NamedTuple):
 
 
 class Batches(Dataset[Batch]):
-    def __init__(self, recipe: Recipe, source: Sequence[LabelledPhoto], target: Sequence[LabelledPhoto]) -> None:
-        self._recipe = recipe
+    def __init__(
+        self, recipe: Recipe, source: Sequence[LabelledPhoto], target: Sequence[LabelledPhoto], place: Place
+    ) -> None:
+        self._recipe, self._place = recipe, place
         self._turned_classes = classes_after_quarter_turn(recipe.classes)
         target_count = recipe.target_batch_size if target else 0
         self._source_count = recipe.batch_size - target_count
@@ -43,11 +46,14 @@ class Batches(Dataset[Batch]):
 
     def __getitem__(self, step: int) -> Batch:
         phase = self._recipe.phase_at(step)
-        draws = [(photos, draw) for photos, count in self._domains for draw in range(step * count, (step + 1) * count)]
+        number = step * self._place.count + self._place.rank  # each process has batches of its own
+        draws = [
+            (photos, draw) for photos, count in self._domains for draw in range(number * count, (number + 1) * count)
+        ]
 
         def prepared(place: int) -> tuple[Image, Sample]:
             photos, draw = draws[place]
-            rng = np.random.default_rng([self._recipe.seed, 0, step, place])
+            rng = np.random.default_rng([self._recipe.seed, 0, number, place])
             sample = self._sample(self._draw(photos, draw), photos, phase, rng)
             return network_input(convert(sample.bgr, FROM_BGR), self._recipe.apage_patch_px or None), sample
 

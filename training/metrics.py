@@ -26,6 +26,7 @@ class ClassScore:
     ap50_95: float
     best_f1: float
     best_f1_threshold: float
+    precisions: tuple[float, ...]  # at IoU 0.5, for recalls in even steps from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ def score(photos: Sequence[LabelledPhoto], found: Sequence[Detections], classes:
                 float(precision[..., index].mean()),
                 float(f1[:, index].max()),
                 float(confidence[f1[:, index].argmax(), index]),
+                tuple(precision[0, :, index].tolist()),
             )
             for index, name in enumerate(classes)
             if counts[index]

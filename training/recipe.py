@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from ..runtime.errors import InputError
-from .labelled import RDD_CLASSES
+from .labelled import RDD_CLASSES, class_key
 from .network import Architecture
 
 RECIPES = Path(__file__).parent / "recipes"
@@ -78,6 +78,7 @@ class Recipe(_Strict):
     target_batch_size: Annotated[int, Field(ge=2)] = 4
     side_px: SidePx = 480
     apage_patch_px: Annotated[int, Field(ge=8, le=2048)] | Literal[False] = 96
+    mixed_precision: bool | Literal["auto"] = "auto"
     checkpoint_every_steps: PositiveInt = 200
     phase: Annotated[tuple[Phase, ...], Field(min_length=1)]
     network: Architecture = Architecture()
@@ -88,7 +89,7 @@ class Recipe(_Strict):
     def _check_across_keys(self) -> "Recipe":
         if self.target and self.batch_size - self.target_batch_size < 2:
             raise ValueError("batch_size must exceed target_batch_size by 2 or more")
-        if len({name.casefold() for name in self.classes}) < len(self.classes):
+        if len({class_key(name) for name in self.classes}) < len(self.classes):
             raise ValueError("classes names one class twice")
         return self
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
 
 from ..runtime.errors import InputError
 from .batches import Batch
@@ -12,15 +13,17 @@ from .checkpoint import read_tensors, write_tensors
 from .losses import Losses, ddacdn_loss
 from .network import DDACDN
 from .optimisers import build_optimisers, rate_share, update_average
+from .processes import Place
 from .recipe import Recipe
 
 _MAX_GRADIENT_NORM = 10.0
 
 
 class TrainingState:
-    def __init__(self, recipe: Recipe, network: DDACDN, device: torch.device) -> None:
-        self.recipe, self.device, self.step = recipe, device, 0
-        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    def __init__(self, recipe: Recipe, network: DDACDN, place: Place) -> None:
+        self.recipe, self.device, self.step = recipe, place.device, 0
+        self.mixed_precision = place.has_bfloat16 if recipe.mixed_precision == "auto" else recipe.mixed_precision
+        self.network = network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         layers = dict(self.network.backbone.stages.named_modules())
         for name in recipe.optimiser.frozen_layers:
             if name not in layers:
@@ -29,11 +32,13 @@ class TrainingState:
                 )
             layers[name].requires_grad_(False).eval()
         self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
+        self._replica = DistributedDataParallel(self.network) if place.count > 1 else self.network
         self._optimisers = build_optimisers(self.network, recipe.optimiser)
 
     def learn(self, batch: Batch) -> Losses:
         batch = batch.to(self.device)
-        predictions, features = self.network(batch.images)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision):
+            predictions, features = self._replica(batch.images)
         losses = ddacdn_loss(predictions, features, batch, self.recipe.loss)
         self.network.zero_grad()
         losses.total.backward()  # type: ignore[no-untyped-call]
@@ -59,7 +64,10 @@ class TrainingState:
     def restore(self, path: Path, fingerprint: str) -> None:
         tensors, metadata = read_tensors(path)
         if metadata.get("fingerprint") != fingerprint:
-            raise InputError(f"{path.parent} holds a run of another recipe or other data. Choose a new --out folder.")
+            raise InputError(
+                f"{path.parent} holds a run of another recipe, other data or another number of processes. "
+                "Choose a new --out folder."
+            )
 
         def below(prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}

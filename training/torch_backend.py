@@ -1,6 +1,8 @@
 """Running a checkpoint through the runtime's detector, without exporting it."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ..runtime.backend import Backend, RawOutput
 from ..runtime.preprocess import Image
@@ -17,3 +19,9 @@ class TorchBackend(Backend):
         with torch.inference_mode():
             predictions, _ = self._network(torch.from_numpy(image)[None].to(self._device))
         return predictions.boxes_px[0].cpu().numpy(), predictions.scores()[0].cpu().numpy()
+
+    def feature_strengths(self, image: Image) -> list[NDArray[np.float32]]:
+        """At each of the backbone's scales, how far each cell's features lie from the picture's mean."""
+        with torch.inference_mode():
+            scales = self._network.backbone(torch.from_numpy(image)[None].to(self._device))
+        return [(scale[0] - scale[0].mean(dim=(1, 2), keepdim=True)).norm(dim=0).cpu().numpy() for scale in scales]

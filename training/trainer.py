@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
@@ -19,14 +19,15 @@ from ..runtime.progress import Progress, silent
 from .allocator import keep_freed_memory
 from .batches import Batches
 from .checkpoint import SHIPPED_CHECKPOINT, Checkpoint
+from .datasets.reader import read_labelled
 from .labelled import LabelledPhoto
 from .losses import Losses
 from .metrics import MAP_THRESHOLD, score
 from .network import DDACDN
+from .processes import Place, joined
 from .recipe import DataFolder, Recipe, find_recipe, read_recipe
 from .state import TrainingState
 from .torch_backend import TorchBackend
-from .voc import read_voc
 
 log = logging.getLogger(__name__)
 
@@ -50,57 +51,72 @@ def train(recipe_path: Path, out: Path, data: Path | None = None, progress: Prog
         for folders in (recipe.source, recipe.target, recipe.validation)
     )
     _check_data(recipe_path, recipe, source + target, validation)
-    fingerprint = _fingerprint(recipe, source + target)
-
     keep_freed_memory()
     torch.manual_seed(recipe.seed)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network = DDACDN(recipe.network, len(recipe.classes)) if resuming else _first_network(recipe, recipe_path.parent)
-    state = TrainingState(recipe, network, device)
-    if resuming:
-        state.restore(out / STATE_NAME, fingerprint)
-    log.info(
-        "Training on %d photos with %s, from step %d of %d.",
-        len(source + target),
-        device.type.upper(),
-        state.step,
-        recipe.steps,
-    )
 
+    with joined() as place:
+        state, fingerprint = TrainingState(recipe, network, place), _fingerprint(recipe, source + target, place.count)
+        if resuming:
+            state.restore(out / STATE_NAME, fingerprint)
+        photo_count = len(source + target)
+        log.info(
+            "Training on %d photos with %s in %s, from step %d of %d.",
+            photo_count,
+            str(place.device).upper(),
+            "bfloat16" if state.mixed_precision else "FP32",
+            state.step,
+            recipe.steps,
+        )
+        for _ in _stretches(state, Batches(recipe, source, target, place), place, progress):
+            if place.rank == 0:
+                state.save(out / STATE_NAME, fingerprint)
+                _checkpoint(state, photo_count, place).save(out / CHECKPOINT_NAME)
+    if place.rank == 0:
+        checkpoint = _checkpoint(state, photo_count, place)
+        (_with_best_thresholds(checkpoint, validation) if validation else checkpoint).save(out / CHECKPOINT_NAME)
+    return out / CHECKPOINT_NAME
+
+
+def _stretches(state: TrainingState, batches: Batches, place: Place, progress: Progress) -> Iterator[None]:
+    """Train to the recipe's end, pausing wherever a checkpoint is due."""
+    recipe = state.recipe
     # On a CPU the cores are better spent on the network than on loader processes.
-    workers = min(usable_cores() - 1, 12) if device.type == "cuda" else 0
-    steps = range(state.step, recipe.steps)
+    workers = min(usable_cores() // torch.cuda.device_count() - 1, 12) if place.device.type == "cuda" else 0
     losses, since_s = [], time.monotonic()
-    for batch in DataLoader(Batches(recipe, source, target), batch_size=None, sampler=steps, num_workers=workers):
+    for batch in DataLoader(
+        batches, batch_size=None, sampler=range(state.step, recipe.steps), num_workers=max(workers, 0)
+    ):
         losses.append(torch.stack(state.learn(batch)))
         if state.step % recipe.checkpoint_every_steps == 0 or state.step == recipe.steps:
-            state.save(out / STATE_NAME, fingerprint)
-            _checkpoint(state, len(source + target)).save(out / CHECKPOINT_NAME)
+            yield
             means = zip(Losses._fields, torch.stack(losses).mean(0).tolist(), strict=True)
-            speed = len(losses) * recipe.batch_size / (time.monotonic() - since_s)
-            log.info(
-                "Step %d: %s; %.0f images/s.",
-                state.step,
-                ", ".join(f"{name} {mean:.3f}" for name, mean in means),
-                speed,
-            )
+            speed = len(losses) * recipe.batch_size * place.count / (time.monotonic() - since_s)
+            if place.rank == 0:
+                log.info(
+                    "Step %d: %s; %.0f images/s.",
+                    state.step,
+                    ", ".join(f"{name} {mean:.3f}" for name, mean in means),
+                    speed,
+                )
             losses, since_s = [], time.monotonic()
         progress(state.step, recipe.steps)
-
-    checkpoint = _checkpoint(state, len(source + target))
-    (_with_best_thresholds(checkpoint, validation) if validation else checkpoint).save(out / CHECKPOINT_NAME)
-    return out / CHECKPOINT_NAME
 
 
 def _read_folders(folders: Sequence[DataFolder], root: Path, classes: Sequence[str]) -> list[LabelledPhoto]:
     return [
         dataclasses.replace(photo, top_down=folder.top_down)
         for folder in folders
-        for photo in read_voc(root / Path(folder.path).expanduser(), classes)
+        for photo in read_labelled(root / Path(folder.path).expanduser(), classes)
     ]
 
 
 def _check_data(path: Path, recipe: Recipe, training: list[LabelledPhoto], validation: list[LabelledPhoto]) -> None:
+    if unboxed := next((photo for photo in training + validation if not photo.boxed), None):
+        raise InputError(
+            f"{path}: {unboxed.path.parent} is a class folder, and training needs boxes. "
+            "Give Pascal VOC, COCO or YOLO labels."
+        )
     for role, photos in (("training", training), ("validation", validation)):
         if photos and not any(len(photo.class_ids) for photo in photos):
             raise InputError(
@@ -114,13 +130,14 @@ def _check_data(path: Path, recipe: Recipe, training: list[LabelledPhoto], valid
         )
 
 
-def _fingerprint(recipe: Recipe, photos: list[LabelledPhoto]) -> str:
+def _fingerprint(recipe: Recipe, photos: list[LabelledPhoto], process_count: int) -> str:
     """Changes with anything that would change the trained weights, but not when the data moves."""
     digest = hashlib.sha256(
         recipe.model_dump_json(
             exclude_defaults=True, exclude={"checkpoint_every_steps", "validation", "credit"}
         ).encode()
     )
+    digest.update(str(process_count).encode())
     for photo in photos:
         digest.update(bytes(Path(photo.path.name)) + photo.boxes_px.tobytes() + photo.class_ids.tobytes())
     return digest.hexdigest()
@@ -146,7 +163,7 @@ def _first_network(recipe: Recipe, recipe_folder: Path) -> DDACDN:
     return start.network
 
 
-def _checkpoint(state: TrainingState, photo_count: int) -> Checkpoint:
+def _checkpoint(state: TrainingState, photo_count: int, place: Place) -> Checkpoint:
     recipe = state.recipe
     info = ModelInfo(
         classes=recipe.classes,
@@ -155,7 +172,7 @@ def _checkpoint(state: TrainingState, photo_count: int) -> Checkpoint:
         apage_patch_px=recipe.apage_patch_px or None,
         provenance={
             "network": f"DDACDN on {recipe.network.backbone}",
-            "training": f"{state.step} steps of {recipe.batch_size} on {photo_count} photos, from "
+            "training": f"{state.step} steps of {recipe.batch_size * place.count} on {photo_count} photos, from "
             "{Path(recipe.start_from).name} weights",
             "credit": recipe.credit,
         },

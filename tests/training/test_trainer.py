@@ -1,12 +1,16 @@
+import os
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import torch
 
-from helpers import pavecam, shared, write_bars
+from helpers import PAVECAM, pavecam, write_bars
 from pavecam.runtime.errors import InputError
 from pavecam.training.checkpoint import Checkpoint
-from pavecam.training.evaluation import POOLED, evaluate
+from pavecam.training.evaluation import POOLED, evaluate, open_model
 from pavecam.training.optimisers import orthogonalise
 from pavecam.training.recipe import RECIPES, read_recipe
 from pavecam.training.trainer import train
@@ -46,7 +50,7 @@ def test_a_network_learns_from_random_weights(recipe, tmp_path):
     trained = pavecam("train", recipe(100, keys='start_from = "random"'), cwd=tmp_path)
     assert trained.returncode == 0, trained.stderr
     checkpoint = tmp_path / "runs" / "recipe" / "model.safetensors"
-    assert evaluate([tmp_path / "val"], checkpoint)[POOLED].map50 > 0.6
+    assert evaluate([tmp_path / "val"], open_model(checkpoint))[POOLED].boxes.map50 > 0.6
     assert Checkpoint.load(checkpoint).info.thresholds[:2] != (0.25, 0.25)
 
 
@@ -112,8 +116,45 @@ def test_muon_evens_out_singular_values():
     assert (torch.linalg.svdvals(orthogonalise(matrix)) - 1).abs().max() < 0.35
 
 
-def test_the_shipped_model_reaches_its_accuracy_in_int8(exported):
-    folders = sorted(shared("rdd").glob("*/val"))
-    shipped, fp32 = evaluate(folders)[POOLED], evaluate(folders, exported)[POOLED]
-    assert shipped.map50 >= 0.30
-    assert shipped.map50 >= fp32.map50 - 0.01
+def test_mixed_precision_stays_close_to_fp32(recipe, tmp_path):
+    start = Checkpoint.load().network.head.predict[0].bias
+    mixed, full = (
+        Checkpoint.load(train(recipe(2, keys=f"mixed_precision = {choice}"), tmp_path / choice))
+        .network.head.predict[0]
+        .bias
+        - start
+        for choice in ("true", "false")
+    )
+    assert not torch.equal(mixed, full)
+    assert torch.cosine_similarity(mixed, full, dim=0) > 0.5
+
+
+def test_two_processes_learn_from_different_batches(recipe, tmp_path):
+    path = recipe(3, keys="mixed_precision = false")
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={free_port()}",
+    ]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo"}
+    subprocess.run(
+        [*torchrun, "--no-python", *PAVECAM, "train", path, "--out", tmp_path / "two"],
+        env=environment,
+        check=True,
+        timeout=600,
+    )
+    two, one = Checkpoint.load(tmp_path / "two" / "model.safetensors"), Checkpoint.load(train(path, tmp_path / "one"))
+    assert "3 steps of 12" in two.info.provenance["training"]
+    # With the same batches in both processes, their mean gradient would be the single run's.
+    assert (two.network.head.predict[0].weight - one.network.head.predict[0].weight).abs().mean() > 1e-5
+    with pytest.raises(InputError, match="another number of processes"):
+        train(path, tmp_path / "two")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

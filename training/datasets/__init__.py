@@ -1,0 +1,1 @@
+"""Reading labelled photos as users have them: one module for each format."""

@@ -1,0 +1,134 @@
+"""From a data set in any format to labelled photos, counting whatever is changed or left out."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from ...runtime.errors import InputError
+from ...runtime.photos import photos_in, read_photo
+from ...runtime.pipeline import run_pipeline
+from ...runtime.preprocess import Size
+from ..labelled import RDD_CLASSES, LabelledPhoto, class_key
+from .class_folders import read_class_folders
+from .coco import read_coco, read_coco_file
+from .records import Record
+from .voc import read_voc
+from .yolo import read_yolo
+
+log = logging.getLogger(__name__)
+
+_FORMATS = (("Pascal VOC", read_voc), ("COCO", read_coco), ("YOLO", read_yolo), ("class folders", read_class_folders))
+# For the EXIF orientations that swap the sides: whether x and y run backwards after the swap.
+_REVERSED_AXES = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+
+
+def read_labelled(path: Path, classes: Sequence[str]) -> list[LabelledPhoto]:
+    """A folder in the first of `_FORMATS` that it holds, or one COCO file."""
+    kind, records, photo_count = _records(path)
+    class_ids = {class_key(name): index for index, name in enumerate(classes)}
+    class_ids = {
+        class_key(code): class_ids[name] for code, name in RDD_CLASSES.items() if name in class_ids
+    } | class_ids
+    labelled: list[LabelledPhoto] = []
+    counts = Counter({"photos without labels left out": photo_count - len(records)})
+
+    def measure(record: Record) -> tuple[Record, Size | None]:
+        try:
+            height, width = read_photo(record.photo).shape[:2]
+        except InputError as error:
+            log.warning("%s", error)
+            return record, None
+        return record, (width, height)
+
+    def keep(measured: tuple[Record, Size | None]) -> None:
+        record, size = measured
+        if size is None:
+            counts["unreadable photos left out"] += 1
+        elif photo := _labelled(record, size, class_ids, counts):
+            labelled.append(photo)
+
+    run_pipeline(records, measure, keep)
+    remarks = "".join(f"; {count} {what}" for what, count in sorted((+counts).items()))
+    if not labelled:
+        raise InputError(
+            f"{path} has no usable photos (read as {kind}{remarks}). "
+            f"Give photos with Pascal VOC, COCO or YOLO labels, or in folders named {', '.join(classes)} and normal."
+        )
+    log.info("%s: %d photos in %s%s.", path, len(labelled), kind, remarks)
+    return labelled
+
+
+def _records(path: Path) -> tuple[str, list[Record], int]:
+    if path.is_file() and path.suffix.lower() == ".json":
+        root = path.parent.parent if path.parent.name.lower() == "annotations" else path.parent
+        kind, records = "COCO", read_coco_file(path, photos_in(root))
+        photo_count = len(records)
+    elif path.is_dir():
+        photos = photos_in(path)
+        kind, records = next(
+            ((name, found) for name, read in _FORMATS if (found := read(path, photos))), ("no known format", [])
+        )
+        photo_count = len(photos)
+    else:
+        raise InputError(
+            f"{path} is not a folder or a COCO file. Give the folder that holds the photos and their labels."
+        )
+    origins: dict[Path, Record] = {}
+    for record in records:
+        if (other := origins.setdefault(record.photo, record)) is not record:
+            raise InputError(
+                f"{record.photo} is labelled in both {other.origin} and {record.origin}. Remove one of them."
+            )
+    return kind, records, photo_count
+
+
+def _labelled(record: Record, size: Size, class_ids: dict[str, int], counts: Counter[str]) -> LabelledPhoto | None:
+    known = [(class_ids[class_key(name)], box) for name, box in record.labels if class_key(name) in class_ids]
+    counts.update(
+        f"{name.strip() or 'unnamed'} {'boxes' if record.boxed else 'photos'} left out"
+        for name, _ in record.labels
+        if class_key(name) not in class_ids
+    )
+    ids = np.array([class_id for class_id, _ in known], np.intp)
+    if not record.boxed:
+        # A folder of another name may show our classes too, so it cannot count as sound.
+        return (
+            LabelledPhoto(record.photo, np.zeros((0, 4), np.float32), ids, boxed=False)
+            if len(known) == len(record.labels)
+            else None
+        )
+    corners = _in_upright_pixels(
+        np.array([box for _, box in known], np.float64).reshape(-1, 2, 2), record, size, counts
+    )
+    boxes_px = np.clip(np.sort(corners, axis=1), 0, size).reshape(-1, 4).astype(np.float32)
+    has_area = (boxes_px[:, 2:] > boxes_px[:, :2]).all(axis=1)
+    counts["boxes without area left out"] += int(np.count_nonzero(~has_area))
+    return LabelledPhoto(record.photo, boxes_px[has_area], ids[has_area])
+
+
+def _in_upright_pixels(
+    corners: NDArray[np.float64], record: Record, size: Size, counts: Counter[str]
+) -> NDArray[np.float64]:
+    stated = record.size or size
+    shares = corners / stated
+    if not math.isclose(size[0], size[1], rel_tol=0.02) and math.isclose(
+        stated[0] / stated[1], size[1] / size[0], rel_tol=0.01
+    ):
+        with Image.open(record.photo) as photo:
+            reversed_axes = _REVERSED_AXES.get(photo.getexif().get(ExifTags.Base.Orientation, 1))
+        if reversed_axes is None or (shares > 1.02).any():
+            raise InputError(
+                f"{record.origin} was made on {record.photo.name} turned on its side, and nothing says which way. "
+                "Label it again upright, or correct the stated size."
+            )
+        shares = np.where(reversed_axes, 1 - shares[..., ::-1], shares[..., ::-1])
+        counts["photos' boxes turned by their EXIF rotation"] += 1
+    elif stated not in (size, (1, 1)):
+        counts["photos' boxes scaled from another size"] += 1
+    return shares * size

@@ -1,0 +1,53 @@
+"""The paper's image-level scores: does a photo show a class, and does the model say so?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..runtime.detections import Detections
+from .labelled import LabelledPhoto
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """How well one yes-or-no question was answered. A ratio of nothing is 0."""
+
+    positives: int
+    precision: float
+    recall: float
+    f1: float
+    accuracy: float
+
+    @classmethod
+    def of(cls, truth: NDArray[np.bool_], said: NDArray[np.bool_]) -> "Decisions":
+        hits, positives, claims = int((truth & said).sum()), int(truth.sum()), int(said.sum())
+        f1 = 2 * hits / max(positives + claims, 1)
+        return cls(positives, hits / max(claims, 1), hits / max(positives, 1), f1, float((truth == said).mean()))
+
+
+@dataclass(frozen=True)
+class ImageLevel:
+    """Classes that no photo shows count toward no mean."""
+
+    classes: dict[str, Decisions]
+    sound_photos: int
+    boxes_on_sound_photos: int
+
+    @property
+    def mean_f1(self) -> float:
+        return float(np.mean([each.f1 for each in self.classes.values() if each.positives]))
+
+
+def image_level(photos: Sequence[LabelledPhoto], found: Sequence[Detections], classes: Sequence[str]) -> ImageLevel:
+    """`found` holds only the boxes above the model's thresholds."""
+    truth, said = (
+        np.array([np.isin(range(len(classes)), each.class_ids) for each in side]) for side in (photos, found)
+    )
+    sound = [len(boxes) for photo, boxes in zip(photos, found, strict=True) if not len(photo.class_ids)]
+    return ImageLevel(
+        {name: Decisions.of(truth[:, index], said[:, index]) for index, name in enumerate(classes)},
+        len(sound),
+        sum(sound),
+    )
