@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from .pictures import Region
 from .preprocess import Size
 
-NMS_IOU = 0.5
+NMS_IOU = 0.4
+VOTING_IOU = 0.5
+_LEAST_VOTE = 0.01
 MAX_BOXES = 100
 _MAX_CANDIDATES = 1000
 
@@ -47,15 +49,32 @@ def select_boxes(
     cells, class_ids = np.divmod(np.flatnonzero(scores >= thresholds), scores.shape[1])
     best = np.argsort(-scores[cells, class_ids], kind="stable")[:_MAX_CANDIDATES]
     cells, class_ids = cells[best], class_ids[best]
-    confidences = scores[cells, class_ids]
-    shares = np.clip(boxes_px[cells] / (*network, *network), 0, 1)
-    boxes = shares * (*region.size, *region.size) + (region.left, region.top, region.left, region.top)
+    limits = np.array([*network, *network], np.float32)
+    boxes = np.clip(boxes_px[cells], 0, limits)
     corners_and_sizes = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
     survivors = cv2.dnn.NMSBoxesBatched(
-        corners_and_sizes.tolist(), confidences.tolist(), class_ids.tolist(), 0.0, NMS_IOU
+        corners_and_sizes.tolist(), scores[cells, class_ids].tolist(), class_ids.tolist(), 0.0, NMS_IOU
     )
     kept = np.asarray(survivors, dtype=np.intp)[:MAX_BOXES]
-    return Detections(boxes[kept].astype(np.float32), confidences[kept], class_ids[kept])
+    boxes, cells, class_ids = boxes[kept], cells[kept], class_ids[kept]
+    if len(kept):
+        voters = np.unique(np.flatnonzero(scores >= _LEAST_VOTE) // scores.shape[1])
+        boxes = _voted(boxes, np.clip(boxes_px[voters], 0, limits), scores[voters][:, class_ids].T)
+    shares = np.minimum(boxes / limits, 1)
+    in_region = shares * (*region.size, *region.size) + (region.left, region.top, region.left, region.top)
+    return Detections(in_region.astype(np.float32), scores[cells, class_ids], class_ids)
+
+
+def _voted(
+    boxes: NDArray[np.float32], voters: NDArray[np.float32], voter_scores: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """Each box becomes the weighted mean of those like it: a crack's ends are vague, and no one cell sees both well.
+
+    Who votes does not depend on the threshold, so neither does a box.
+    """
+    weights = (iou(boxes, voters) >= VOTING_IOU) * np.square(voter_scores)
+    total = weights.sum(axis=1, keepdims=True)
+    return np.where(total > 0, np.einsum("bv,vc->bc", weights, voters) / np.maximum(total, 1e-12), boxes)
 
 
 def iou(first: NDArray[np.float32], second: NDArray[np.float32]) -> NDArray[np.float32]:

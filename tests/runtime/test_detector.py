@@ -39,9 +39,21 @@ def test_overlaps_are_suppressed_within_a_class_only():
     boxes = np.float32([[10, 10, 50, 50], [12, 10, 52, 50], [60, 60, 120, 90], [0, 0, 5, 5]])
     scores = np.float32([[0.9, 0.0], [0.8, 0.7], [0.4, 0.5], [0.2, 0.0]])
     found = select_boxes(boxes, scores, np.float32([0.3, 0.6]), (100, 100), Region(1000, 0, 1200, 100))
+    shift = 4 * 0.8**2 / (0.9**2 + 0.8**2)  # the suppressed box's vote
     assert found.class_ids.tolist() == [0, 1, 0]
     assert found.confidences == pytest.approx([0.9, 0.7, 0.4])
-    assert found.boxes_px == pytest.approx(np.array([[1020, 10, 1100, 50], [1024, 10, 1104, 50], [1120, 60, 1200, 90]]))
+    assert found.boxes_px == pytest.approx(
+        np.array([[1020 + shift, 10, 1100 + shift, 50], [1024, 10, 1104, 50], [1120, 60, 1200, 90]])
+    )
+
+
+def test_a_box_does_not_depend_on_the_threshold():
+    boxes, scores = np.float32([[10, 10, 50, 50], [14, 10, 54, 50]]), np.float32([[0.9], [0.3]])
+    low, high = (
+        select_boxes(boxes, scores, np.float32([least]), (64, 64), Region(0, 0, 64, 64)) for least in (0.1, 0.5)
+    )
+    assert low.boxes_px.tolist() == high.boxes_px.tolist()
+    assert low.boxes_px[0, 0] == pytest.approx(10.4)
 
 
 @pytest.mark.parametrize("crop", [WHOLE, Crop(0.1, 0.25, 0.6, 0.9)])
