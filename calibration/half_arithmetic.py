@@ -1,6 +1,6 @@
 """Running an FP16 model on the CPU with FP16's real rounding and overflow.
 
-ONNX Runtime's CPU provider computes such a model in FP32, so an overflow never shows.
+On x86, ONNX Runtime's CPU provider computes such a model in FP32, so an overflow never shows.
 """
 
 import copy

@@ -5,6 +5,7 @@ import typer
 
 from ..runtime.errors import InputError
 from .console import progress_bar, results
+from .options import CropShares
 
 
 def export(
@@ -18,6 +19,7 @@ def export(
     picture: Annotated[
         tuple[int, int], typer.Option(metavar="WIDTH HEIGHT", help="For an engine: the camera's size.")
     ] = (1920, 1080),
+    crop: CropShares = (0, 0, 1, 1),
 ) -> None:
     """Turn a checkpoint into one self-describing FP32 ONNX file, or a TensorRT engine."""
     from ..runtime.engine_file import ENGINE_SUFFIX
@@ -25,8 +27,9 @@ def export(
     with progress_bar("Exporting"):
         if out.suffix.lower() == ENGINE_SUFFIX:
             from ..export.engine import export_engine
+            from ..runtime.pictures import Crop
 
-            export_engine(out, checkpoint, images or (), picture)
+            export_engine(out, checkpoint, images or (), picture, Crop(*crop))
             results.print(f"Engine, checked against ONNX Runtime: {out}")
             return
         if images:

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -23,14 +23,20 @@ BackendName = Annotated[
     Literal["auto", "tensorrt", "cuda", "cpu"],
     typer.Option(case_sensitive=False, help="auto takes the fastest that works."),
 ]
+CropShares = Annotated[
+    tuple[float, float, float, float],
+    typer.Option(metavar="LEFT TOP RIGHT BOTTOM", help="The road's part of the picture, in shares from 0 to 1."),
+]
 CsvOut = Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")]
 ModelOut = Annotated[Path, typer.Option(metavar="FILE.onnx", help="The model to write.")]
 
 
-def open_detector(model: Path | None, threshold: float | None, backend: str) -> "Detector":
+def open_detector(model: Path | None, threshold: float | None, backend: str, **expected: Any) -> "Detector":
     from ..runtime.backend_choice import open_backend
     from ..runtime.detector import Detector
 
-    detector = Detector(open_backend(model, backend), threshold)
+    detector = Detector(open_backend(model, backend, **expected), threshold)
     say(f"Detecting with {detector.backend.device}, in {detector.info.precision.upper().removesuffix('-CPU')}.")
+    if detector.info.precision == "fp32":
+        say("This model would be faster in a lower precision: see pavecam calibrate precision.")
     return detector

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ import typer
 from ..runtime.errors import InputError
 from ..runtime.progress import Progress
 from .console import progress_bar, say
-from .options import BackendName, Model, Threshold, open_detector
+from .options import BackendName, CropShares, Model, Threshold, open_detector
 from .report import report
 
 
@@ -31,10 +32,7 @@ def replay(
     spacing: Annotated[
         float | None, typer.Option(metavar="METRES", help="The distance between analysed frames.", show_default="2")
     ] = None,
-    crop: Annotated[
-        tuple[float, float, float, float],
-        typer.Option(metavar="LEFT TOP RIGHT BOTTOM", help="The road's part of the picture, in shares from 0 to 1."),
-    ] = (0, 0, 1, 1),
+    crop: CropShares = (0, 0, 1, 1),
     annotated_video: Annotated[
         bool, typer.Option("--annotated-video", help="Also write annotated.mp4, with the boxes drawn.")
     ] = False,
@@ -43,20 +41,26 @@ def replay(
     from ..runtime.pictures import Crop
     from ..runtime.replay import replay as replay_video
     from ..runtime.sampling import DEFAULT_SPACING_M
+    from ..runtime.video import Video
 
     if every_frame and spacing is not None:
         raise InputError("--every-frame and --spacing contradict each other. Give one of them.")
     spacing_m = DEFAULT_SPACING_M if spacing is None else spacing
+    start_time, road = None if start is None else _parse_time(start), Crop(*crop)
+    require_unused(out)
+    with closing(Video(video)) as source:
+        picture = source.size
+    detector = open_detector(model, threshold, backend, picture=picture, crop=road)
     replay_and_report(
         out,
         lambda progress: replay_video(
             video,
             out,
             gps=gps,
-            start=None if start is None else _parse_time(start),
-            detector=open_detector(model, threshold, backend),
+            start=start_time,
+            detector=detector,
             spacing_m=None if every_frame else spacing_m,
-            crop=Crop(*crop),
+            crop=road,
             annotated_video=annotated_video,
             progress=progress,
         ),
@@ -72,9 +76,9 @@ def require_unused(out: Path) -> None:
 
 
 def replay_and_report(out: Path, run: Callable[[Progress], None]) -> None:
+    """`out` has passed `require_unused`, so a drive in it is this run's."""
     from ..runtime.drive_log import LOG_NAME
 
-    require_unused(out)
     try:
         with progress_bar("Detecting") as progress:
             run(progress)

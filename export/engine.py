@@ -9,12 +9,15 @@ from ..runtime.backend_choice import open_tensorrt
 from ..runtime.engine_file import ENGINE_SUFFIX
 from ..runtime.errors import BackendError, InputError, require_suffix
 from ..runtime.model_info import FULL_HD
+from ..runtime.pictures import WHOLE, Crop
 from ..runtime.preprocess import Size
 
 log = logging.getLogger(__name__)
 
 
-def export_engine(out: Path, source: Path | None = None, images: Sequence[Path] = (), picture: Size = FULL_HD) -> None:
+def export_engine(
+    out: Path, source: Path | None = None, images: Sequence[Path] = (), picture: Size = FULL_HD, crop: Crop = WHOLE
+) -> None:
     """Build for a camera of `picture` pixels, from a checkpoint, an ONNX model or else the shipped FP16 model.
 
     An FP32 source is first calibrated to FP16 on `images`, if there are any.
@@ -24,6 +27,8 @@ def export_engine(out: Path, source: Path | None = None, images: Sequence[Path] 
         raise InputError(
             f"{picture[0]}×{picture[1]} is not a picture's size. Give the camera's width and height in pixels."
         )
+    if images and source is None:
+        raise InputError("The shipped model is calibrated already. Leave out --images, or name a checkpoint.")
     with tempfile.TemporaryDirectory() as folder:
         if source and source.suffix.lower() == ".safetensors":
             from .onnx_file import export_onnx  # torch is slow to import, and a Jetson may have none
@@ -36,8 +41,8 @@ def export_engine(out: Path, source: Path | None = None, images: Sequence[Path] 
             calibrate_precision(source, images, "fp16", Path(folder) / "fp16.onnx")
             source = Path(folder) / "fp16.onnx"
         try:
-            backend = open_tensorrt(source, picture)
-            backend.plans.save(backend.info.input_size(picture), out)
+            backend = open_tensorrt(source, picture, crop)
+            backend.plans.save(backend.info.input_size(picture, crop), out)
         except BackendError as error:
             raise InputError(
                 f"{out} cannot be built here: {error}. Export an .onnx file, and build on the device."

@@ -76,6 +76,12 @@ def _stages_ms(
         ycrcb = timed("alone: resize on the CPU", picture.planes(WHOLE.region(picture.size)).ycrcb, size)
         image = timed("alone: APAGE on the CPU", network_input, ycrcb, detector.info.apage_patch_px)
         timed("alone: network", detector.backend.run, image)
+        timed(
+            "alone: resize, APAGE and network",
+            detector.backend.run_planes,
+            picture.planes(WHOLE.region(picture.size)),
+            size,
+        )
         count += 1
         progress(count, None)
     if count < 2 * _WARM_UP_FRAMES:

@@ -9,10 +9,11 @@ from .backend import Backend, RawOutput
 from .errors import BackendError
 from .preprocess import Image, Size, network_input
 
-# Correct runtimes round differently in every layer: on a CPU they differ by about 0.005 in FP16 and 0.2
+# Correct runtimes round differently in every layer: emulated on a CPU, by up to 0.04 in FP16 and 0.25
 # in INT8. The results for another picture differ by more than 1.
 TOLERANCES = {"fp32": 0.01, "fp16": 0.1, "int8": 0.5, "int8-cpu": 0.5}
 _SCORE_FLOOR = 1e-3
+_STRONGEST = 10  # detections come from too few cells for a percentile to see them
 
 
 def probe_image(size: Size, seed: int, apage_patch_px: int | None) -> Image:
@@ -26,13 +27,16 @@ def probe_image(size: Size, seed: int, apage_patch_px: int | None) -> Image:
 
 
 def difference(got: RawOutput, expected: RawOutput) -> float:
-    """The 99th percentile of relative errors in box sides or scores, whichever is worse."""
+    """The worst relative error among the strongest cells, or the 99th percentile of all, whichever is larger."""
     if any(a.shape != b.shape or not np.isfinite(a).all() for a, b in zip(got, expected, strict=True)):
         return float("inf")
     sides_px = np.tile(expected[0][:, 2:] - expected[0][:, :2], 2)
     box_errors = np.abs(got[0] - expected[0]) / np.maximum(sides_px, 1)
-    score_errors = np.abs(got[1] - expected[1]) / (np.maximum(got[1], expected[1]) + _SCORE_FLOOR)
-    return float(max(np.percentile(box_errors, 99), np.percentile(score_errors, 99)))
+    higher = np.maximum(got[1], expected[1])
+    score_errors = np.abs(got[1] - expected[1]) / (higher + _SCORE_FLOOR)
+    cells, classes = np.unravel_index(np.argsort(higher, axis=None)[-_STRONGEST:], higher.shape)
+    strongest = max(box_errors[cells].max(), score_errors[cells, classes].max())
+    return float(max(strongest, np.percentile(box_errors, 99), np.percentile(score_errors, 99)))
 
 
 def check_parity(run: Callable[[Image], RawOutput], reference: Backend, size: Size) -> None:

@@ -62,7 +62,7 @@ def replay(
                 "The video's metadata says that it starts at %s; --start overrides that.",
                 to_datetime(start_ns).isoformat(),
             )
-        detector = detector or Detector(open_backend())
+        detector = detector or Detector(open_backend(picture=source.size, crop=crop))
         facts = DriveFacts.of(detector, crop, spacing_m, start_ns)
         drive = cleanup.enter_context(closing(DriveWriter(out, facts, fixes)))
         annotated = cleanup.enter_context(closing(VideoWriter(out / ANNOTATED_NAME))) if annotated_video else None

@@ -26,5 +26,5 @@ pip install --upgrade pip
 numpy_major=$(/usr/bin/python3 -c 'import numpy; print(numpy.__version__.split(".")[0])')
 pip install ".[$extras,dev]" "numpy==$numpy_major.*"
 
-pytest -m gpu
+python -m pytest -m gpu tests/runtime/test_backends.py
 pavecam bench --backend tensorrt

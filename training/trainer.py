@@ -173,7 +173,7 @@ def _checkpoint(state: TrainingState, photo_count: int, place: Place) -> Checkpo
         provenance={
             "network": f"DDACDN on {recipe.network.backbone}",
             "training": f"{state.step} steps of {recipe.batch_size * place.count} on {photo_count} photos, from "
-            "{Path(recipe.start_from).name} weights",
+            f"{Path(recipe.start_from).name} weights",
             "credit": recipe.credit,
         },
     )

@@ -36,6 +36,11 @@ class Lane:
                 buffer = stream.allocate(4 * math.prod(engine.shape(name)))
                 engine.bind(name, buffer.address)
                 self._outputs.append(stream.add_download(buffer, engine.shape(name), np.float32))
+            # The graph is captured now, under the caller's lock: another lane's set-up would break a capture.
+            for pinned in self._inputs:
+                pinned.fill(0)
+            stream.run()
+            stream.capture()
         except BaseException:
             self.close()
             raise

@@ -10,11 +10,12 @@ import numpy as np
 
 from ..backend import Backend, RawOutput
 from ..errors import BackendError
-from ..model_info import FULL_HD, INPUT_NAME, OUTPUT_NAMES
+from ..model_info import INPUT_NAME, OUTPUT_NAMES
 from ..onnx_backend import OnnxBackend, quiet_options
 from ..onnx_library import onnxruntime
 from ..parity import check_parity
-from ..preprocess import Image
+from ..pictures import Crop
+from ..preprocess import Image, Size
 
 PROVIDER = "CUDAExecutionProvider"
 
@@ -45,7 +46,7 @@ class BoundSession:
 class CudaBackend(Backend):
     device = "ONNX Runtime on CUDA"
 
-    def __init__(self, model: Path) -> None:
+    def __init__(self, model: Path, picture: Size, crop: Crop) -> None:
         if PROVIDER not in onnxruntime.get_available_providers():
             raise BackendError("the installed ONNX Runtime has no CUDA provider; onnxruntime-gpu has")
         reference = OnnxBackend(model)
@@ -60,7 +61,7 @@ class CudaBackend(Backend):
             if session.get_providers()[0] != PROVIDER:
                 raise BackendError("ONNX Runtime cannot start CUDA; the GPU, its driver, CUDA or cuDNN is missing")
             self._session = BoundSession(session, "cuda")
-            check_parity(self.run, reference, self.info.input_size(FULL_HD))
+            check_parity(self.run, reference, self.info.input_size(picture, crop))
         except BackendError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no base class

@@ -27,7 +27,7 @@ class Buffer(NamedTuple):
 
 
 class Stream:
-    """Steps are added once and then run together, from the second time on as one CUDA graph."""
+    """Steps are added once and then run together, again and again."""
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu, self._owned = gpu, ExitStack()
@@ -40,7 +40,6 @@ class Stream:
         self._owned.callback(driver.cuEventDestroy, self._done)
         self._steps: list[Callable[[], object]] = []
         self._graph = None
-        self._runs = 0
 
     def allocate(self, byte_count: int) -> Buffer:
         address = call(driver.cuMemAlloc, byte_count)
@@ -78,9 +77,6 @@ class Stream:
 
     def run(self) -> None:
         """Run the steps and wait for them."""
-        self._runs += 1
-        if self._runs == 2:  # TensorRT finishes setting up in its first run, which cannot be captured
-            self._capture()
         if self._graph is None:
             for step in self._steps:
                 step()
@@ -94,7 +90,8 @@ class Stream:
         self._steps.clear()
         self._owned.close()
 
-    def _capture(self) -> None:
+    def capture(self) -> None:
+        """From now on, run the steps as one graph. TensorRT must have run once, to finish setting up."""
         try:
             call(
                 driver.cuStreamBeginCapture,

@@ -10,7 +10,7 @@ import numpy as np
 from ..backend import Backend, RawOutput
 from ..errors import BackendError
 from ..onnx_backend import OnnxBackend
-from ..pictures import Planes
+from ..pictures import Crop, Planes
 from ..preprocess import Image, Size, network_input
 from .driver import Gpu
 from .engine import VERSION, require_supported_version
@@ -24,7 +24,7 @@ _MAX_BUSY_LANES, _MAX_IDLE_LANES = 3, 6
 
 
 class TensorRtBackend(Backend):
-    def __init__(self, model: Path, picture: Size) -> None:
+    def __init__(self, model: Path, picture: Size, crop: Crop) -> None:
         """Gets the engine for pictures of this size at once, so that a TensorRT that does not work shows here."""
         require_supported_version()
         reference, self._gpu = OnnxBackend(model), Gpu()
@@ -34,7 +34,7 @@ class TensorRtBackend(Backend):
         self._kernels_work: dict[Hashable, bool] = {}
         self._lock, self._room = threading.Lock(), threading.Semaphore(_MAX_BUSY_LANES)
         self._gpu.enter()
-        self.plans.get(self.info.input_size(picture))
+        self.plans.get(self.info.input_size(picture, crop))
 
     def run(self, image: Image) -> RawOutput:
         return self._run([image], None, (image.shape[1], image.shape[0]))

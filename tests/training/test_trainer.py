@@ -147,7 +147,7 @@ def test_two_processes_learn_from_different_batches(recipe, tmp_path):
         timeout=600,
     )
     two, one = Checkpoint.load(tmp_path / "two" / "model.safetensors"), Checkpoint.load(train(path, tmp_path / "one"))
-    assert "3 steps of 12" in two.info.provenance["training"]
+    assert two.info.provenance["training"] == "3 steps of 12 on 32 photos, from shipped weights"
     # With the same batches in both processes, their mean gradient would be the single run's.
     assert (two.network.head.predict[0].weight - one.network.head.predict[0].weight).abs().mean() > 1e-5
     with pytest.raises(InputError, match="another number of processes"):

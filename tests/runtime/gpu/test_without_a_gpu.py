@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import cv2
@@ -11,8 +12,9 @@ import numpy as np
 import pytest
 
 from helpers import ROOT, marked_picture, pavecam
+from pavecam.runtime import offline_cores
 from pavecam.runtime.backend_choice import is_installed
-from pavecam.runtime.errors import BackendError
+from pavecam.runtime.errors import BackendError, InputError
 from pavecam.runtime.gpu.onnx_cuda import BoundSession
 from pavecam.runtime.model_info import SHIPPED_GPU_MODEL, SHIPPED_MODEL
 from pavecam.runtime.onnx_backend import OnnxBackend
@@ -104,6 +106,31 @@ def test_an_engine_file_is_used_as_it_is_or_rebuilt_by_name(detect, stand_ins, t
     assert detect("--model", "own.engine", "--backend", "cpu").returncode == 0
 
 
+def test_an_engine_built_ahead_serves_that_camera_and_crop(clip, stand_ins, tmp_path):
+    crop = ["--crop", 0, 0.5, 1, 1]
+    assert (
+        pavecam("export", "--out", "own.engine", "--picture", 320, 192, *crop, cwd=tmp_path, env=stand_ins).returncode
+        == 0
+    )
+    shutil.rmtree(tmp_path / "cache")
+    result = pavecam("replay", clip, "--model", "own.engine", *crop, "--out", "out", cwd=tmp_path, env=stand_ins)
+    assert (result.returncode, "TensorRT" in result.stderr, "Building" in result.stderr) == (0, True, False)
+
+
+@pytest.mark.parametrize(
+    ("offline", "first_safe", "refused"), [("4-7\n", (99, 0), True), ("\n", (99, 0), False), ("4-7\n", (1, 0), False)]
+)
+def test_switched_off_cores_are_named_before_they_crash_onnx_runtime(
+    monkeypatch, tmp_path, offline, first_safe, refused
+):
+    (tmp_path / "offline").write_text(offline)
+    monkeypatch.setattr(offline_cores, "_OFFLINE_CORES", tmp_path / "offline")
+    monkeypatch.setattr(offline_cores, "_FIRST_SAFE", first_safe)
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    with pytest.raises(InputError, match="cores 4-7") if refused else nullcontext():
+        offline_cores.require_safe_cores()
+
+
 def test_a_foreign_engine_is_refused_by_name(detect, tmp_path):
     (tmp_path / "other.engine").write_bytes(b"ftrt" + bytes(500))
     result = detect("--model", "other.engine")
@@ -151,7 +178,7 @@ def test_io_binding_gives_the_plain_result():
         np.testing.assert_allclose(boxes_px, reference.run(image)[0], atol=0.1)
 
 
-@pytest.mark.parametrize("fault", ["stale input", "shifted boxes", "one overflow"])
+@pytest.mark.parametrize("fault", ["stale input", "shifted boxes", "one overflow", "best score lost"])
 def test_the_parity_check_notices(fault):
     reference, first = OnnxBackend(SHIPPED_GPU_MODEL), []
 
@@ -160,6 +187,7 @@ def test_the_parity_check_notices(fault):
         boxes_px, scores = reference.run(first[0] if fault == "stale input" else image)
         boxes_px += 4 * (fault == "shifted boxes")
         scores[0, 0] += np.inf if fault == "one overflow" else 0
+        scores.flat[scores.argmax()] *= fault != "best score lost"
         return boxes_px, scores
 
     with pytest.raises(BackendError, match="differ"):
