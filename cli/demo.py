@@ -23,15 +23,16 @@ def demo(
     folder = out or _unused_folder()
     require_unused(folder)
     detector = open_detector(None, None, "auto")
-    simulated = folder / "simulated"
+    drive, simulated = Drive(), folder / "simulated"
     with progress_bar("Simulating") as progress:
-        simulate(Drive(), simulated, progress)
+        simulate(drive, simulated, progress)
     replay_and_report(
         folder,
         lambda progress: replay(
             simulated / VIDEO_NAME,
             folder,
             gps=simulated / GPS_NAME,
+            start=drive.start,
             detector=detector,
             annotated_video=True,
             progress=progress,

@@ -37,6 +37,11 @@ class OnnxBackend(Backend):
                 "Give an .onnx file made by pavecam export, or use the shipped model."
             ) from error
         self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map, model)
+        if self.info.precision == "int8":
+            # Fused into integer kernels, its full 8-bit weights would overflow on processors without VNNI.
+            options = quiet_options()
+            options.add_session_config_entry("session.disable_quant_qdq", "1")
+            self._session = onnxruntime.InferenceSession(self.model, options, ["CPUExecutionProvider"])
         inputs = [(each.name, each.type) for each in self._session.get_inputs()]
         outputs = {each.name: each.shape[-1:] for each in self._session.get_outputs()}
         if inputs != [(INPUT_NAME, "tensor(uint8)")] or outputs != dict(

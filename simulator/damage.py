@@ -38,7 +38,7 @@ def draw(damage: Damage, asphalt: Image, rng: Generator) -> None:
 
 def _wander(count: int, rng: Generator) -> Field:
     """A crack's sideways course, from 0 to 1."""
-    course = np.cumsum(rng.standard_normal(count))
+    course = np.cumsum(smooth_noise((count, 1), 8, rng)[:, 0])
     course -= np.linspace(course[0], course[-1], count)
     return np.asarray((course - course.min()) / np.ptp(course), np.float32)
 
@@ -57,11 +57,11 @@ def _line_crack(shape: tuple[int, ...], half_width_px: float, rng: Generator) ->
 
 
 def _longitudinal(shape: tuple[int, ...], rng: Generator) -> Field:
-    return _line_crack(shape, 1.5, rng)
+    return _line_crack(shape, 0.5, rng)
 
 
 def _transverse(shape: tuple[int, ...], rng: Generator) -> Field:
-    return _line_crack(shape[::-1], 3.0, rng).T
+    return _line_crack(shape[::-1], 0.8, rng).T
 
 
 def _from_centre(shape: tuple[int, ...], raggedness: float, rng: Generator) -> Field:

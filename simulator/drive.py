@@ -28,11 +28,11 @@ class Drive:
     """A straight run at a steady speed, with the antenna on the camera."""
 
     damages: tuple[Damage, ...] = (
-        Damage("longitudinal_crack", 12.0, 0.7, 3.0, 0.4),
-        Damage("transverse_crack", 22.0, 0.0, 0.4, 2.8),
+        Damage("longitudinal_crack", 12.0, 0.7, 3.0, 0.25),
+        Damage("transverse_crack", 22.0, 0.0, 0.3, 1.2),
         Damage("alligator_crack", 33.0, -0.4, 3.2, 1.7),
         Damage("pothole", 44.0, 0.6, 0.8, 0.7),
-        Damage("longitudinal_crack", 55.0, -0.8, 3.5, 0.4),
+        Damage("longitudinal_crack", 55.0, -0.8, 3.5, 0.25),
     )
     camera: Camera = field(default_factory=Camera)
     start: datetime = datetime(2026, 5, 4, 9, 30, tzinfo=timezone.utc)
