@@ -9,6 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from .detections import Detections
@@ -169,10 +171,18 @@ class DriveReader:
             ) from error
 
     def fixes(self) -> list[Fix]:
-        return [Fix(*row) for row in self._rows("SELECT * FROM fixes ORDER BY rowid")]
+        return [Fix(*row) for row in self.rows("SELECT * FROM fixes ORDER BY rowid")]
+
+    def utc_ns(self, times_ns: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Frames' times on the clock of the fixes. They are true UTC only if `facts.start_utc_ns` is known."""
+        return times_ns + (self.facts.start_utc_ns or 0)
+
+    def notes(self) -> list[str]:
+        """What a reader of the survey should know about how the drive went."""
+        return list(self.facts.notes)
 
     def frame_times_ns(self) -> Iterator[int]:
-        return (time_ns for (time_ns,) in self._rows("SELECT time_ns FROM frames ORDER BY id"))
+        return (time_ns for (time_ns,) in self.rows("SELECT time_ns FROM frames ORDER BY id"))
 
     def detection_count(self) -> int:
         return int(self._value("SELECT count(*) FROM detections"))
@@ -180,12 +190,12 @@ class DriveReader:
     def detections(self) -> Iterator[LoggedDetection]:
         query = """SELECT source, frame, time_ns, class, confidence, x1, y1, x2, y2, photo_jpeg
             FROM detections JOIN frames ON frames.id = frame_id ORDER BY detections.id"""
-        return map(LoggedDetection._make, self._rows(query))
+        return map(LoggedDetection._make, self.rows(query))
 
     def _value(self, query: str) -> Any:
-        return next(self._rows(query))[0]
+        return next(self.rows(query))[0]
 
-    def _rows(self, query: str) -> Iterator[Any]:
+    def rows(self, query: str) -> Iterator[Any]:
         try:
             yield from self._database.execute(query)
         except sqlite3.DatabaseError as error:

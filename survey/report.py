@@ -84,7 +84,7 @@ def _tagged(reader: DriveReader, track: Track) -> Iterator[tuple[LoggedDetection
     """Each detection with the time of its frame, and the antenna's position then."""
     start_ns, detections = reader.facts.start_utc_ns, reader.detections()
     while chunk := list(itertools.islice(detections, _ROWS_AT_ONCE)):
-        times_ns = np.array([detection.time_ns for detection in chunk], np.int64) + (start_ns or 0)
+        times_ns = reader.utc_ns(np.array([detection.time_ns for detection in chunk], np.int64))
         for found, time, place in zip(chunk, iso_times(times_ns), track.positions(times_ns).tolist(), strict=True):
             time_utc, position = None if start_ns is None else time, None if math.isnan(place[0]) else place
             box_px = found.x1, found.y1, found.x2, found.y2
@@ -97,12 +97,12 @@ def _tagged(reader: DriveReader, track: Track) -> Iterator[tuple[LoggedDetection
 
 
 def _frames_placed(reader: DriveReader, track: Track) -> NDArray[np.bool_]:
-    times_ns = np.fromiter(reader.frame_times_ns(), np.int64) + (reader.facts.start_utc_ns or 0)
+    times_ns = reader.utc_ns(np.fromiter(reader.frame_times_ns(), np.int64))
     return np.isfinite(track.positions(times_ns)[:, 0])
 
 
 def _notes(reader: DriveReader, track: Track, placed: NDArray[np.bool_]) -> Iterator[str]:
-    yield from reader.facts.notes
+    yield from reader.notes()
     if not reader.facts.complete:
         yield f"the drive did not run to its end; it holds the first {len(placed)} frames analysed."
     if not len(track.times_utc_ns):
