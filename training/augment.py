@@ -9,15 +9,14 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..runtime.photos import read_photo
 from ..runtime.preprocess import Image, Size, resize
-from .labelled import LabelledPhoto
 
 _FILL = (114, 114, 114)
 _MIN_VISIBLE_SHARE = 0.15
 _MIN_SIDE_PX = 3
 _AIMED_SHARE = 0.8
 _MAX_STRETCH = 1.2
+_TILTED_SHARE = 0.3
 _QUARTER_TURN_CLASSES = {"longitudinal_crack": "transverse_crack", "transverse_crack": "longitudinal_crack"}
 
 
@@ -46,6 +45,19 @@ def quarter_turn(sample: Sample, turned_classes: NDArray[np.intp]) -> Sample:
     return mirror(Sample(transposed, sample.boxes_px[:, [1, 0, 3, 2]], turned_classes[sample.class_ids]))
 
 
+def tilt(sample: Sample, angle_deg: float) -> Sample:
+    """Turn by a few degrees, which changes no class.
+
+    Each box follows the ellipse inside it: following its corners would only ever make it grow.
+    """
+    height, width = sample.bgr.shape[:2]
+    turn = np.asarray(cv2.getRotationMatrix2D((width / 2, height / 2), angle_deg, 1.0), np.float64)
+    centres = (sample.boxes_px[:, :2] + sample.boxes_px[:, 2:]) / 2 @ turn[:, :2].T + turn[:, 2]
+    reaches = np.sqrt(np.square((sample.boxes_px[:, 2:] - sample.boxes_px[:, :2]) / 2) @ np.square(turn[:, :2]).T)
+    bgr = np.asarray(cv2.warpAffine(sample.bgr, turn, (width, height), borderValue=_FILL))
+    return _with_visible_boxes(bgr, np.hstack([centres - reaches, centres + reaches]), sample.class_ids)
+
+
 def window(sample: Sample, size: Size, side_px: float, rng: Generator) -> Sample:
     """Scale the photo to the area of a `side_px` square and cut out `size`, mostly around damage."""
     height, width = sample.bgr.shape[:2]
@@ -62,10 +74,14 @@ def window(sample: Sample, size: Size, side_px: float, rng: Generator) -> Sample
     shift = np.column_stack([np.eye(2), -corner])
     picture = resize(sample.bgr, (int(scaled[0]), int(scaled[1])))
     bgr = cv2.warpAffine(picture, shift, size, flags=cv2.INTER_NEAREST, borderValue=_FILL)
-    visible = np.clip(boxes - np.tile(corner, 2), 0, np.tile(size, 2))
+    return _with_visible_boxes(np.asarray(bgr), boxes - np.tile(corner, 2), sample.class_ids)
+
+
+def _with_visible_boxes(bgr: Image, boxes: NDArray[np.float64], class_ids: NDArray[np.intp]) -> Sample:
+    visible = np.clip(boxes, 0, np.tile(bgr.shape[1::-1], 2))
     sides, whole_sides = visible[:, 2:] - visible[:, :2], boxes[:, 2:] - boxes[:, :2]
     kept = (sides.min(axis=1) >= _MIN_SIDE_PX) & (sides.prod(axis=1) >= _MIN_VISIBLE_SHARE * whole_sides.prod(axis=1))
-    return Sample(np.asarray(bgr), visible[kept].astype(np.float32), sample.class_ids[kept])
+    return Sample(bgr, visible[kept].astype(np.float32), class_ids[kept])
 
 
 def sharpen_or_blur(bgr: Image, rng: Generator) -> Image:
@@ -98,15 +114,16 @@ _TONE_CHANGES: tuple[tuple[Callable[[Image, Generator], Image], float], ...] = (
 
 
 def vary(
-    photo: LabelledPhoto, size: Size, side_px: float, turned_classes: NDArray[np.intp] | None, rng: Generator
+    sample: Sample, size: Size, side_px: float, tilt_deg: float, turned_classes: NDArray[np.intp] | None, rng: Generator
 ) -> Sample:
-    """One random view of the photo. Only a top-down photo still shows a road when it is turned."""
-    sample = Sample(read_photo(photo.path), photo.boxes_px, photo.class_ids)
+    """One random view. It is turned by quarters only if `turned_classes` says what becomes of the classes."""
     if rng.random() < 0.5:
         sample = mirror(sample)
-    if photo.top_down and turned_classes is not None:
+    if turned_classes is not None:
         for _ in range(rng.integers(4)):
             sample = quarter_turn(sample, turned_classes)
+    if tilt_deg and rng.random() < _TILTED_SHARE:
+        sample = tilt(sample, rng.uniform(-tilt_deg, tilt_deg))
     sample = window(sample, size, side_px, rng)
     bgr = sample.bgr
     for change, chance in _TONE_CHANGES:

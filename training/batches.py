@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset
 
 from ..runtime.colours import FROM_BGR, convert
+from ..runtime.photos import read_photo
 from ..runtime.preprocess import Image, network_input
 from .augment import Sample, classes_after_quarter_turn, mosaic, vary
 from .labelled import LabelledPhoto
@@ -20,6 +22,7 @@ from .recipe import Phase, Recipe
 
 NO_BOX = -1
 _MOSAIC_ZOOM = 0.8
+_DECODED_BYTES = 3 * 2**30
 
 
 class Batch(NamedTuple):
@@ -39,6 +42,8 @@ class Batches(Dataset[Batch]):
         self, recipe: Recipe, source: Sequence[LabelledPhoto], target: Sequence[LabelledPhoto], place: Place
     ) -> None:
         self._recipe, self._place = recipe, place
+        self._decoded: dict[Path, Image] = {}
+        self._room_bytes = _DECODED_BYTES if place.device.type == "cpu" else 0  # a GPU's loaders are many
         self._turned_classes = classes_after_quarter_turn(recipe.classes)
         target_count = recipe.target_batch_size if target else 0
         self._source_count = recipe.batch_size - target_count
@@ -68,6 +73,13 @@ class Batches(Dataset[Batch]):
             self._source_count,
         )
 
+    def _read(self, path: Path) -> Image:
+        if (bgr := self._decoded.get(path)) is None:
+            bgr = read_photo(path)
+            if bgr.nbytes <= self._room_bytes:
+                self._decoded[path], self._room_bytes = bgr, self._room_bytes - bgr.nbytes
+        return bgr
+
     def _draw(self, photos: Sequence[LabelledPhoto], draw: int) -> LabelledPhoto:
         """Every photo comes once an epoch, in a new order each time."""
         epoch, place = divmod(draw, len(photos))
@@ -78,7 +90,9 @@ class Batches(Dataset[Batch]):
 
         def view(photo: LabelledPhoto, width: int, height: int, zoom: float) -> Sample:
             zoom *= np.exp(rng.uniform(*np.log(sorted(phase.zoom))))
-            return vary(photo, (width, height), side * zoom, self._turned_classes, rng)
+            sample = Sample(self._read(photo.path), photo.boxes_px, photo.class_ids)
+            turned_classes = self._turned_classes if photo.top_down else None  # no other still shows a road then
+            return vary(sample, (width, height), side * zoom, phase.tilt_deg, turned_classes, rng)
 
         if rng.random() >= phase.mosaic_share:
             return view(photo, side, side, 1.0)

@@ -54,7 +54,8 @@ def domain_loss(features: list[Tensor], source_count: int, beta: tuple[float, ..
     """Equation 8, on each picture's mean feature vector at the three scales."""
     if source_count == len(features[0]):
         return torch.zeros((), device=features[0].device)
-    vectors = [scale.float().mean(dim=(2, 3)) for scale in features]
+    # With the channels last, so that the gradient has the layout of the others that it joins.
+    vectors = [scale.permute(0, 2, 3, 1).float().mean(dim=(1, 2)) for scale in features]
     distances = [
         weight * mk_mmd(each[:source_count], each[source_count:]) for weight, each in zip(beta, vectors, strict=True)
     ]

@@ -43,6 +43,7 @@ class Phase(_Strict):
     side_px: SidePx = 480
     mosaic_share: Share = 0.0
     zoom: tuple[PositiveFloat, PositiveFloat] = (0.8, 1.3)
+    tilt_deg: Annotated[float, Field(ge=0, le=20)] = 8.0
 
 
 class LossWeights(_Strict):

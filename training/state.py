@@ -10,6 +10,7 @@ from torch.nn.parallel import DistributedDataParallel
 from ..runtime.errors import InputError
 from .batches import Batch
 from .checkpoint import read_tensors, write_tensors
+from .depthwise import use_quick_gradients
 from .losses import Losses, ddacdn_loss
 from .network import DDACDN
 from .optimisers import build_optimisers, rate_share, update_average
@@ -32,6 +33,8 @@ class TrainingState:
                 )
             layers[name].requires_grad_(False).eval()
         self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
+        if self.device.type == "cpu":
+            use_quick_gradients(self.network)
         self._replica = DistributedDataParallel(self.network) if place.count > 1 else self.network
         self._optimisers = build_optimisers(self.network, recipe.optimiser)
 
