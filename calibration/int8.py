@@ -11,9 +11,13 @@ import onnx
 from ..runtime.model_info import INPUT_NAME
 from ..runtime.onnx_library import onnxruntime  # noqa: F401  # first, to switch its telemetry off
 from ..runtime.preprocess import Image
-from .graph import feature_nodes
+from .graph import feature_nodes, layer_name
+from .sensitivity import errors_by_convolution
 
 from onnxruntime import quantization  # isort: skip
+
+MAX_SCORE_ERROR = 0.003
+_MAX_KEPT_SHARE = 0.25
 
 
 class _Feed(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -24,7 +28,19 @@ class _Feed(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._feeds, None)
 
 
-def to_int8(model: onnx.ModelProto, images: Sequence[Image]) -> onnx.ModelProto:
+def to_int8(model: onnx.ModelProto, images: Sequence[Image]) -> tuple[onnx.ModelProto, dict[str, str]]:
+    """The model in TensorRT's form, and why some convolutions stay in FP32: the most harmful, until the rest do little."""
+    layers = {node.name: node for node in feature_nodes(model.graph) if node.op_type == "Conv"}
+    quantized = _for_tensorrt(model, images, list(layers))
+    errors = errors_by_convolution(quantized, images)
+    total, kept = sum(errors.values()), {}
+    for name in sorted(errors, key=errors.__getitem__, reverse=True)[: int(_MAX_KEPT_SHARE * len(layers))]:
+        if sum(errors.values()) > MAX_SCORE_ERROR:
+            kept[layer_name(layers.pop(name))] = f"it would cause {errors.pop(name) / total:.0%} of the error in INT8"
+    return _for_tensorrt(model, images, list(layers)) if kept else quantized, kept
+
+
+def _for_tensorrt(model: onnx.ModelProto, images: Sequence[Image], layers: list[str]) -> onnx.ModelProto:
     """Signed and symmetric at each convolution's inputs, with FP32 biases: the only form TensorRT takes."""
     return _quantize(
         model,
@@ -35,6 +51,7 @@ def to_int8(model: onnx.ModelProto, images: Sequence[Image]) -> onnx.ModelProto:
             "AddQDQPairToWeight": True,
             "OpTypesToExcludeOutputQuantization": ["Conv"],
         },
+        nodes_to_quantize=layers,
         op_types_to_quantize=["Conv"],
         activation_type=quantization.QuantType.QInt8,
     )
@@ -43,7 +60,10 @@ def to_int8(model: onnx.ModelProto, images: Sequence[Image]) -> onnx.ModelProto:
 def to_cpu_int8(model: onnx.ModelProto, images: Sequence[Image]) -> onnx.ModelProto:
     """Unsigned throughout, which ONNX Runtime runs without leaving integers."""
     # Processors without VNNI sum pairs of products in 16 bits, which full 8-bit weights overflow.
-    return _quantize(model, images, {}, activation_type=quantization.QuantType.QUInt8, reduce_range=True)
+    layers = [node.name for node in feature_nodes(model.graph)]
+    return _quantize(
+        model, images, {}, nodes_to_quantize=layers, activation_type=quantization.QuantType.QUInt8, reduce_range=True
+    )
 
 
 def _quantize(
@@ -60,7 +80,6 @@ def _quantize(
                 path,
                 _Feed(images),
                 quant_format=quantization.QuantFormat.QDQ,
-                nodes_to_quantize=[node.name for node in feature_nodes(model.graph)],
                 per_channel=True,
                 weight_type=quantization.QuantType.QInt8,
                 extra_options={"CalibMovingAverage": True, **extra},

@@ -9,8 +9,10 @@ import numpy as np
 import onnx
 
 from ..runtime.detections import Detections, select_boxes
+from ..runtime.detector import prepare
 from ..runtime.errors import InputError, require_suffix
 from ..runtime.files import replacing
+from ..runtime.footage import picture_of, spread
 from ..runtime.model_info import Precision
 from ..runtime.onnx_backend import OnnxBackend
 from ..runtime.pictures import Region
@@ -21,8 +23,8 @@ from .fp16 import measure_peaks, to_fp16
 from .graph import feature_nodes
 from .half_arithmetic import with_half_rounding
 from .int8 import to_cpu_int8, to_int8
-from .samples import network_inputs
 
+MAX_PICTURES = 400
 MIN_BOXES = 20
 MIN_AGREEMENT = {"fp16": 0.98, "int8": 0.9, "int8-cpu": 0.9}
 
@@ -47,7 +49,7 @@ def calibrate_precision(model: Path, inputs: Sequence[Path], precision: Precisio
         raise InputError(
             f"{model} is already {info.precision.upper()}. Give the FP32 model that pavecam export writes."
         )
-    images = network_inputs(inputs, info)
+    images = [prepare(picture_of(found), info) for found in spread(inputs, MAX_PICTURES)]
     expected = _detect(reference, images[1::2])
     found = agreed_boxes(expected, expected, info.thresholds)[1] // 2
     if found < MIN_BOXES:
@@ -80,10 +82,10 @@ def true_arithmetic(model: onnx.ModelProto) -> OnnxBackend:
 def _lower(model: onnx.ModelProto, images: list[Image], precision: Precision) -> tuple[onnx.ModelProto, dict[str, str]]:
     outer = len(model.graph.node) - len(feature_nodes(model.graph))
     kept = {f"input scaling, prediction layers and box decoding ({outer} nodes)": "boxes need the precision"}
-    if precision == "fp16":
-        lowered, at_risk = to_fp16(model, measure_peaks(model, images))
-        return lowered, kept | at_risk
-    return (to_int8 if precision == "int8" else to_cpu_int8)(model, images), kept
+    if precision == "int8-cpu":
+        return to_cpu_int8(model, images), kept
+    lowered, at_risk = to_fp16(model, measure_peaks(model, images)) if precision == "fp16" else to_int8(model, images)
+    return lowered, kept | at_risk
 
 
 def _detect(backend: OnnxBackend, images: list[Image]) -> list[Detections]:

@@ -23,6 +23,9 @@ def evaluate(
     ] = None,
     noise: Annotated[bool, typer.Option("--noise", help="Also score with 10, 20 and 30% of the pixels noisy.")] = False,
     cfd: Annotated[Path | None, typer.Option(metavar="DIR", help="Also test on CFD's images/ and masks/.")] = None,
+    tuned: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the model with the thresholds that suit these photos.")
+    ] = None,
 ) -> None:
     """Give a model's COCO mAP and image-level scores, for each data set and for all together."""
     from ..runtime.detector import Detector
@@ -35,6 +38,11 @@ def evaluate(
     pooled = by_folder[evaluation.POOLED]
     for name, each in list(by_folder.items())[: 1 if len(by_folder) == 2 else None]:
         _print(name, each)
+    if tuned:
+        thresholds = pooled.best_thresholds()
+        evaluation.save_with_thresholds(model, thresholds, tuned)
+        named = ", ".join(f"{name} {value:g}" for name, value in zip(opened.info.classes, thresholds, strict=True))
+        _print(f"{tuned}, with the thresholds {named}", pooled.with_thresholds(thresholds))
     with progress_bar("Testing"):
         if noise:
             for share, f1 in robustness.noise_test(pooled.photos, Detector(opened)).items():

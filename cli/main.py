@@ -8,7 +8,7 @@ import sys
 import typer
 
 from ..runtime.errors import BackendError, InputError
-from . import bench, calibrate, demo, detect, evaluate, export, replay, report, track, train
+from . import adapt, bench, calibrate, demo, detect, evaluate, export, replay, report, track, train
 from .console import ConsoleHandler, say
 
 BAD_INPUT, FAILURE = 2, 1
@@ -30,6 +30,8 @@ for command in (
     track.track,
     report.report,
     train.train,
+    adapt.adapt,
+    adapt.pick,
     evaluate.evaluate,
     export.export,
     bench.bench,

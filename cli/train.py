@@ -8,7 +8,10 @@ from .console import progress_bar, results
 
 def train(
     recipe: Annotated[
-        Path, typer.Argument(help="A recipe's TOML file, or the name of a packaged one: shipped, fine-tune.")
+        Path,
+        typer.Argument(
+            help="A recipe's TOML file, or the name of a packaged one: fine-tune, paper, shipped-start, shipped."
+        ),
     ],
     data: Annotated[
         Path | None,

@@ -21,6 +21,13 @@ def quiet_options() -> Any:
     return options
 
 
+def cpu_session(model: bytes, integer_kernels: bool = True) -> Any:
+    """Without `integer_kernels`, Q/DQ pairs only round, and every layer computes in FP32."""
+    options = quiet_options()
+    options.add_session_config_entry("session.disable_quant_qdq", "0" if integer_kernels else "1")
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
 class OnnxBackend(Backend):
     """The reference for every other back end."""
 
@@ -30,7 +37,7 @@ class OnnxBackend(Backend):
         require_file(model, "Give an .onnx file made by pavecam export, or use the shipped model.")
         self.path, self.model = model, read_model(model)
         try:
-            self._session = onnxruntime.InferenceSession(self.model, quiet_options(), ["CPUExecutionProvider"])
+            self._session = cpu_session(self.model)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise InputError(
                 f"{model} is damaged or not an ONNX model. "
@@ -39,9 +46,7 @@ class OnnxBackend(Backend):
         self.info = ModelInfo.from_metadata(self._session.get_modelmeta().custom_metadata_map, model)
         if self.info.precision == "int8":
             # Fused into integer kernels, its full 8-bit weights would overflow on processors without VNNI.
-            options = quiet_options()
-            options.add_session_config_entry("session.disable_quant_qdq", "1")
-            self._session = onnxruntime.InferenceSession(self.model, options, ["CPUExecutionProvider"])
+            self._session = cpu_session(self.model, integer_kernels=False)
         inputs = [(each.name, each.type) for each in self._session.get_inputs()]
         outputs = {each.name: each.shape[-1:] for each in self._session.get_outputs()}
         if inputs != [(INPUT_NAME, "tensor(uint8)")] or outputs != dict(

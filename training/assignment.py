@@ -11,6 +11,7 @@ from .network import Predictions
 CELLS_PER_BOX = 10
 _SCORE_POWER, _IOU_POWER = 0.5, 6.0
 _MIN_REACH_PX = 6.0
+_MAX_ANCHOR_STRETCH = 4.0
 
 
 class Assignment(NamedTuple):
@@ -33,27 +34,46 @@ def intersection_and_union(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
 
 @torch.no_grad()
 def assign(predictions: Predictions, boxes_px: Tensor, class_ids: Tensor) -> Assignment:
-    """Give each box to the cells inside it that already predict it best (task-aligned assignment).
+    """A responsible cell's true confidence rises from 0.5 to 1 with how well it fits.
 
-    A cell's true confidence rises from 0.5 to 1 with how well it fits. Below 0.5, equation 3
-    would treat it as background.
+    Below 0.5, equation 3 would treat it as background.
     """
     if boxes_px.shape[1] == 0:
         nothing = torch.zeros_like(predictions.object_logits)
         return Assignment(nothing, torch.zeros_like(predictions.boxes_px), nothing.long())
     truths = boxes_px[:, :, None]  # everything below is pictures × boxes × cells
-    # A hairline crack's box may hold no cell's centre, so each box reaches a little way.
-    reach_px = ((truths[..., 2:] - truths[..., :2]) / 2).clamp(min=_MIN_REACH_PX)
-    inside = ((predictions.centres_px - (truths[..., :2] + truths[..., 2:]) / 2).abs() < reach_px).all(-1)
+    sides_px = truths[..., 2:] - truths[..., :2]
+    offsets_px = (predictions.centres_px - (truths[..., :2] + truths[..., 2:]) / 2).abs()
     shared, union = intersection_and_union(truths, predictions.boxes_px[:, None])
-    iou = shared / union * (inside & (class_ids != NO_BOX)[..., None])
-    scores = predictions.scores().mT.take_along_dim(class_ids.clamp(min=0)[..., None], dim=1)
-    alignment = scores**_SCORE_POWER * iou**_IOU_POWER
-    best_cells = alignment.topk(CELLS_PER_BOX, dim=-1).indices
-    iou = iou * torch.zeros_like(inside).scatter(-1, best_cells, True)
-    owner = iou.argmax(dim=1, keepdim=True)
-    iou = iou * torch.zeros_like(inside).scatter(1, owner, True)
-    alignment = alignment * (iou > 0)
-    fit = alignment / alignment.amax(-1, keepdim=True).clamp(min=1e-30) * iou.amax(-1, keepdim=True)
+    iou = shared / union * (class_ids != NO_BOX)[..., None]
+    if predictions.anchors_px is None:
+        # A hairline crack's box may hold no cell's centre, so each box reaches a little way.
+        inside = (offsets_px < (sides_px / 2).clamp(min=_MIN_REACH_PX)).all(-1)
+        scores = predictions.scores().mT.take_along_dim(class_ids.clamp(min=0)[..., None], dim=1)
+        fit, owner = _task_aligned(iou * inside, scores)
+    else:
+        fit, owner = _one_box_a_cell(
+            iou * _by_anchors(offsets_px / predictions.strides_px[:, None], sides_px / predictions.anchors_px)
+        )
     confidence = torch.where(fit > 0, (1 + fit) / 2, 0).amax(dim=1)
     return Assignment(confidence, boxes_px.take_along_dim(owner.mT, dim=1), class_ids.gather(1, owner[:, 0]))
+
+
+def _task_aligned(iou: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+    """Each box goes to the cells that already predict it best."""
+    alignment = scores**_SCORE_POWER * iou**_IOU_POWER
+    best_cells = alignment.topk(CELLS_PER_BOX, dim=-1).indices
+    iou, owner = _one_box_a_cell(iou * torch.zeros_like(iou).scatter(-1, best_cells, 1.0))
+    alignment = alignment * (iou > 0)
+    return alignment / alignment.amax(-1, keepdim=True).clamp(min=1e-30) * iou.amax(-1, keepdim=True), owner
+
+
+def _by_anchors(offsets_in_cells: Tensor, stretches: Tensor) -> Tensor:
+    """Each box goes to the anchors of about its size, in the cell of its centre and the two nearest to that."""
+    near = (offsets_in_cells.amax(-1) < 1) & (offsets_in_cells.amin(-1) <= 0.5)
+    return near & (torch.maximum(stretches, 1 / stretches).amax(-1) < _MAX_ANCHOR_STRETCH)
+
+
+def _one_box_a_cell(iou: Tensor) -> tuple[Tensor, Tensor]:
+    owner = iou.argmax(dim=1, keepdim=True)
+    return iou * torch.zeros_like(iou).scatter(1, owner, 1.0), owner

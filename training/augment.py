@@ -54,8 +54,13 @@ def tilt(sample: Sample, angle_deg: float) -> Sample:
     turn = np.asarray(cv2.getRotationMatrix2D((width / 2, height / 2), angle_deg, 1.0), np.float64)
     centres = (sample.boxes_px[:, :2] + sample.boxes_px[:, 2:]) / 2 @ turn[:, :2].T + turn[:, 2]
     reaches = np.sqrt(np.square((sample.boxes_px[:, 2:] - sample.boxes_px[:, :2]) / 2) @ np.square(turn[:, :2]).T)
-    bgr = np.asarray(cv2.warpAffine(sample.bgr, turn, (width, height), borderValue=_FILL))
+    bgr = np.asarray(cv2.warpAffine(sample.bgr, turn, (width, height), borderValue=_FILL), np.uint8)
     return _with_visible_boxes(bgr, np.hstack([centres - reaches, centres + reaches]), sample.class_ids)
+
+
+def stretch_to(sample: Sample, size: Size) -> Sample:
+    boxes = sample.boxes_px * np.tile(np.divide(size, sample.bgr.shape[1::-1]), 2)
+    return Sample(resize(sample.bgr, size), boxes.astype(np.float32), sample.class_ids)
 
 
 def window(sample: Sample, size: Size, side_px: float, rng: Generator) -> Sample:
@@ -114,9 +119,17 @@ _TONE_CHANGES: tuple[tuple[Callable[[Image, Generator], Image], float], ...] = (
 
 
 def vary(
-    sample: Sample, size: Size, side_px: float, tilt_deg: float, turned_classes: NDArray[np.intp] | None, rng: Generator
+    sample: Sample,
+    size: Size,
+    side_px: float | None,
+    tilt_deg: float,
+    turned_classes: NDArray[np.intp] | None,
+    rng: Generator,
 ) -> Sample:
-    """One random view. It is turned by quarters only if `turned_classes` says what becomes of the classes."""
+    """One random view, of the whole photo if `side_px` is None.
+
+    It is turned by quarters only if `turned_classes` says what becomes of the classes.
+    """
     if rng.random() < 0.5:
         sample = mirror(sample)
     if turned_classes is not None:
@@ -124,7 +137,7 @@ def vary(
             sample = quarter_turn(sample, turned_classes)
     if tilt_deg and rng.random() < _TILTED_SHARE:
         sample = tilt(sample, rng.uniform(-tilt_deg, tilt_deg))
-    sample = window(sample, size, side_px, rng)
+    sample = stretch_to(sample, size) if side_px is None else window(sample, size, side_px, rng)
     bgr = sample.bgr
     for change, chance in _TONE_CHANGES:
         if rng.random() < chance:

@@ -1,7 +1,7 @@
 """Checkpoints: a network's FP32 weights with its description, in one safetensors file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -38,6 +38,9 @@ class Checkpoint:
     network: DDACDN
     architecture: Architecture
     info: ModelInfo
+
+    def with_thresholds(self, thresholds: tuple[float, ...]) -> "Checkpoint":
+        return replace(self, info=self.info.model_copy(update={"thresholds": thresholds}))
 
     def save(self, path: Path) -> None:
         metadata = self.info.as_metadata() | {"architecture": self.architecture.model_dump_json()}

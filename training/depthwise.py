@@ -47,7 +47,7 @@ class _Convolution(torch.autograd.Function):
 
 class _QuickDepthwise(nn.Conv2d):
     def forward(self, features: Tensor) -> Tensor:
-        output: Tensor = _Convolution.apply(features, self.weight, self.stride[0])  # type: ignore[no-untyped-call]
+        output: Tensor = _Convolution.apply(features, self.weight, self.stride[0])
         return output
 
 

@@ -1,8 +1,8 @@
 """Scoring a model on labelled photos, through the runtime's own detector."""
 
-import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from ..runtime.backend import Backend
@@ -10,16 +10,18 @@ from ..runtime.backend_choice import open_backend
 from ..runtime.detect import detect_photos
 from ..runtime.detections import Detections
 from ..runtime.detector import Detector, prepare
-from ..runtime.errors import InputError
+from ..runtime.errors import InputError, require_suffix
+from ..runtime.files import replacing
+from ..runtime.model_info import SHIPPED_MODEL, ModelInfo
+from ..runtime.onnx_backend import OnnxBackend
 from ..runtime.photos import read_photo
 from ..runtime.pictures import BgrPicture
 from ..runtime.progress import Progress, silent
 from .datasets.reader import read_labelled
-from .image_level import ImageLevel, image_level
+from .image_level import ImageLevel, image_level, image_level_map
 from .labelled import LabelledPhoto
 from .metrics import MAP_THRESHOLD, Scores, score
-
-log = logging.getLogger(__name__)
+from .thresholds import best_thresholds
 
 POOLED = "all, pooled"
 
@@ -27,9 +29,43 @@ POOLED = "all, pooled"
 @dataclass(frozen=True)
 class Evaluation:
     photos: list[LabelledPhoto]
-    found: list[Detections]  # above the model's thresholds
-    boxes: Scores | None  # None without labelled boxes
-    images: ImageLevel
+    candidates: list[Detections]  # the unlikely boxes too
+    info: ModelInfo
+
+    @classmethod
+    def of(cls, photos: list[LabelledPhoto], backend: Backend, progress: Progress = silent) -> "Evaluation":
+        detector = Detector(backend, min(MAP_THRESHOLD, *backend.info.thresholds))
+        return cls(photos, list(detect_photos([photo.path for photo in photos], detector, progress)), backend.info)
+
+    @cached_property
+    def found(self) -> list[Detections]:
+        return [each.above(self.info.thresholds) for each in self.candidates]
+
+    @cached_property
+    def boxes(self) -> Scores | None:
+        """None without labelled boxes."""
+        boxed = [(photo, each) for photo, each in zip(self.photos, self.candidates, strict=True) if photo.boxed]
+        if not any(len(photo.boxes_px) for photo, _ in boxed):
+            return None
+        photos, candidates = zip(*boxed, strict=True)
+        return score(photos, candidates, self.info.classes)
+
+    @cached_property
+    def images(self) -> ImageLevel:
+        return image_level(self.photos, self.found, self.info.classes)
+
+    @property
+    def headline(self) -> tuple[str, float]:
+        """The name and value of the finest score that the labels allow. No threshold changes it."""
+        if self.boxes:
+            return "mAP50", self.boxes.map50
+        return "image-level mAP", image_level_map(self.photos, self.candidates, len(self.info.classes))
+
+    def best_thresholds(self) -> tuple[float, ...]:
+        return best_thresholds(self.photos, self.candidates, self.boxes, self.info)
+
+    def with_thresholds(self, thresholds: tuple[float, ...]) -> "Evaluation":
+        return replace(self, info=self.info.model_copy(update={"thresholds": thresholds}))
 
 
 def open_model(model: Path | None = None, backend_name: str = "auto") -> Backend:
@@ -54,18 +90,31 @@ def evaluate(folders: Sequence[Path], backend: Backend, progress: Progress = sil
             f"No label in {', '.join(map(str, folders))} is one of {', '.join(classes)}, so there is nothing to score. "
             "Check the class names."
         )
-    paths = [photo.path.resolve() for photo in sets[POOLED]]
-    detector = Detector(backend, min(MAP_THRESHOLD, *backend.info.thresholds))
-    found = dict(zip(paths, detect_photos(paths, detector, progress), strict=True))
+    pooled = Evaluation.of(sets[POOLED], backend, progress)
+    candidates = {photo.path.resolve(): each for photo, each in zip(pooled.photos, pooled.candidates, strict=True)}
+    return {
+        name: Evaluation(photos, [candidates[photo.path.resolve()] for photo in photos], backend.info)
+        for name, photos in sets.items()
+    }
 
-    def evaluation(photos: list[LabelledPhoto]) -> Evaluation:
-        boxed = [photo for photo in photos if photo.boxed]
-        has_boxes = any(len(photo.boxes_px) for photo in boxed)
-        boxes = score(boxed, [found[photo.path.resolve()] for photo in boxed], classes) if has_boxes else None
-        confident = [found[photo.path.resolve()].above(backend.info.thresholds) for photo in photos]
-        return Evaluation(photos, confident, boxes, image_level(photos, confident, classes))
 
-    return {name: evaluation(photos) for name, photos in sets.items()}
+def save_with_thresholds(model: Path | None, thresholds: tuple[float, ...], out: Path) -> None:
+    """Write a copy of an ONNX model or a checkpoint, which differs only in its thresholds."""
+    model = model or SHIPPED_MODEL
+    if model.suffix.lower() == ".safetensors":
+        from .checkpoint import Checkpoint
+
+        require_suffix(out, ".safetensors")
+        Checkpoint.load(model).with_thresholds(thresholds).save(out)
+        return
+    import onnx
+
+    require_suffix(out, ".onnx")
+    source = OnnxBackend(model)
+    graph = onnx.load_from_string(source.model)
+    onnx.helper.set_model_props(graph, source.info.model_copy(update={"thresholds": thresholds}).as_metadata())
+    with replacing(out) as partial:
+        onnx.save(graph, partial)
 
 
 def draw_figures(evaluation: Evaluation, backend: Backend, out: Path) -> None:

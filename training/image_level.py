@@ -51,3 +51,26 @@ def image_level(photos: Sequence[LabelledPhoto], found: Sequence[Detections], cl
         len(sound),
         sum(sound),
     )
+
+
+def truths_and_confidences(
+    photos: Sequence[LabelledPhoto], found: Sequence[Detections], class_count: int
+) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+    """For each class and photo: whether the photo shows it, and its best box's confidence."""
+    confidences = np.zeros((len(found), class_count), np.float32)
+    for row, each in zip(confidences, found, strict=True):
+        np.maximum.at(row, each.class_ids, each.confidences)
+    return np.array([np.isin(range(class_count), photo.class_ids) for photo in photos]).T, confidences.T
+
+
+def image_level_map(photos: Sequence[LabelledPhoto], found: Sequence[Detections], class_count: int) -> float:
+    """The mean, over classes and then over the photos that show one, of the precision at that photo's confidence."""
+    precisions = []
+    for truth, confidences in zip(*truths_and_confidences(photos, found, class_count), strict=True):
+        if truth.any():
+            hits, claims = (
+                len(each) - np.searchsorted(np.sort(each), confidences[truth])
+                for each in (confidences[truth], confidences)
+            )
+            precisions.append(np.mean(hits / claims))
+    return float(np.mean(precisions))

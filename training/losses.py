@@ -20,6 +20,7 @@ class Losses(NamedTuple):
     cls: Tensor
     obj: Tensor
     dom: Tensor
+    image: Tensor
 
 
 def mk_mmd(source: Tensor, target: Tensor) -> Tensor:
@@ -52,7 +53,7 @@ def giou(truth: Tensor, predicted: Tensor) -> Tensor:
 
 def domain_loss(features: list[Tensor], source_count: int, beta: tuple[float, ...]) -> Tensor:
     """Equation 8, on each picture's mean feature vector at the three scales."""
-    if source_count == len(features[0]):
+    if source_count in (0, len(features[0])):
         return torch.zeros((), device=features[0].device)
     # With the channels last, so that the gradient has the layout of the others that it joins.
     vectors = [scale.permute(0, 2, 3, 1).float().mean(dim=(1, 2)) for scale in features]
@@ -62,11 +63,22 @@ def domain_loss(features: list[Tensor], source_count: int, beta: tuple[float, ..
     return torch.stack(distances).sum()
 
 
+def image_loss(predictions: Predictions, batch: Batch, weights: LossWeights) -> Tensor:
+    """Not in the paper: equation 3 between each image-level label and the picture's best score for that class."""
+    if not batch.image_labelled.any():
+        return torch.zeros((), device=batch.images.device)
+    best = predictions.scores()[batch.image_labelled].amax(dim=1)
+    classes = torch.arange(best.shape[1], device=best.device)
+    shown = (batch.class_ids[batch.image_labelled][..., None] == classes).any(dim=1)
+    return focal_loss(shown.float(), best.logit(eps=1e-6), weights.alpha, weights.gamma).sum(-1).mean()
+
+
 def ddacdn_loss(predictions: Predictions, features: list[Tensor], batch: Batch, weights: LossWeights) -> Losses:
     """Equation 9. A responsible cell counts by its true confidence; sums are divided by their total."""
     truth = assign(predictions, batch.boxes_px, batch.class_ids)
-    responsible = truth.confidence > 0
-    total_confidence = truth.confidence.sum().clamp(min=1)
+    boxed = batch.boxed[:, None]
+    responsible = (truth.confidence > 0) & boxed
+    total_confidence = truth.confidence[responsible].sum().clamp(min=1)
     shares = truth.confidence[responsible] / total_confidence
 
     class_logits = predictions.class_logits[responsible]
@@ -78,10 +90,11 @@ def ddacdn_loss(predictions: Predictions, features: list[Tensor], batch: Batch, 
         for weight, stride in zip(weights.scale_balance, STRIDES_PX, strict=True)
     )
     misjudged = focal_loss(truth.confidence, predictions.object_logits, weights.alpha, weights.gamma)
-    obj = (balance * misjudged).sum() / total_confidence  # equation 5
+    obj = (balance * boxed * misjudged).sum() / total_confidence  # equation 5
 
     box = (shares * (1 - giou(truth.boxes_px[responsible], predictions.boxes_px[responsible]))).sum()  # equation 7
     dom = domain_loss(features, batch.source_count, weights.beta)
+    image = image_loss(predictions, batch, weights)
     lambda_obj = responsible.any()
     total = weights.eta_box * box + lambda_obj * (weights.eta_cls * cls + weights.eta_obj * obj) + dom
-    return Losses(total, box, cls, obj, dom)
+    return Losses(total + weights.eta_image * image, box, cls, obj, dom, image)

@@ -1,7 +1,8 @@
-"""COCO's average precision, from pycocotools, and the confidence threshold that suits each class."""
+"""COCO's average precision, from pycocotools."""
 
 import contextlib
 import io
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,9 +25,9 @@ class ClassScore:
     true_boxes: int
     ap50: float
     ap50_95: float
-    best_f1: float
-    best_f1_threshold: float
     precisions: tuple[float, ...]  # at IoU 0.5, for recalls in even steps from 0 to 1
+    confidences: tuple[float, ...]  # of every box found
+    hit_confidences: tuple[float, ...]  # of those that match a true box at IoU 0.5
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,12 @@ def score(photos: Sequence[LabelledPhoto], found: Sequence[Detections], classes:
         evaluation.evaluate()
         evaluation.accumulate()
     precision = np.asarray(evaluation.eval["precision"])[..., 0, 0]  # IoU × recall × class
-    confidence = np.asarray(evaluation.eval["scores"])[0, ..., 0, 0]
-    recall = np.asarray(evaluation.params.recThrs)[:, None]
-    f1 = 2 * precision[0] * recall / np.maximum(precision[0] + recall, 1e-9)
+    confidences: list[list[float]] = [[] for _ in classes]
+    hit_confidences: list[list[float]] = [[] for _ in classes]
+    matches: list[Any] = evaluation.evalImgs
+    for each in filter(None, matches):
+        confidences[each["category_id"]] += each["dtScores"]
+        hit_confidences[each["category_id"]] += itertools.compress(each["dtScores"], each["dtMatches"][0])
     counts = np.bincount(np.concatenate([photo.class_ids for photo in photos]), minlength=len(classes))
     return Scores(
         len(photos),
@@ -68,9 +72,9 @@ def score(photos: Sequence[LabelledPhoto], found: Sequence[Detections], classes:
                 int(counts[index]),
                 float(precision[0, :, index].mean()),
                 float(precision[..., index].mean()),
-                float(f1[:, index].max()),
-                float(confidence[f1[:, index].argmax(), index]),
                 tuple(precision[0, :, index].tolist()),
+                tuple(confidences[index]),
+                tuple(hit_confidences[index]),
             )
             for index, name in enumerate(classes)
             if counts[index]

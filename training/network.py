@@ -3,11 +3,11 @@
 import logging
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import timm
 import torch
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -17,6 +17,8 @@ _RGB_FROM_YCRCB = torch.tensor([[1.0, 1.403, 0.0], [1.0, -0.714, -0.344], [1.0, 
 _INITIAL_OBJECT_PROBABILITY = 0.01
 _MAX_LOG_DISTANCE = 6.0
 
+Anchors = Annotated[tuple[tuple[PositiveFloat, PositiveFloat], ...], Field(min_length=1)]
+
 
 class Architecture(BaseModel):
     """What is needed to build the network again."""
@@ -25,16 +27,18 @@ class Architecture(BaseModel):
 
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     neck_widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (48, 80, 96)
+    anchors_px: tuple[Anchors, Anchors, Anchors] | None = None
 
 
 class Predictions(NamedTuple):
-    """One box for each grid cell, the three scales one after another."""
+    """One box for each grid cell, the three scales one after another. With anchors, a cell counts once for each."""
 
     boxes_px: Tensor  # batch × cells × (x1, y1, x2, y2)
     object_logits: Tensor  # batch × cells
     class_logits: Tensor  # batch × cells × classes
     centres_px: Tensor  # cells × (x, y)
     strides_px: Tensor  # cells
+    anchors_px: Tensor | None = None  # cells × (width, height)
 
     def scores(self) -> Tensor:
         return self.object_logits.sigmoid().unsqueeze(-1) * self.class_logits.sigmoid()
@@ -70,6 +74,10 @@ class Backbone(nn.Module):
         self.stages: nn.Module = stages
         if pretrained:
             self._teach_stem_ycrcb(*(255 * torch.tensor(stages.pretrained_cfg[key]) for key in ("mean", "std")))
+
+    def first_layers(self) -> tuple[str, ...]:
+        """The names of the stem's layers."""
+        return tuple(name for name, _ in self.stages.named_children() if "stem" in name or name == "bn1")
 
     @torch.no_grad()
     def _teach_stem_ycrcb(self, rgb_mean: Tensor, rgb_std: Tensor) -> None:
@@ -128,21 +136,30 @@ class Neck(nn.Module):
         return scales
 
 
-def _prediction_layer(width: int, class_count: int) -> nn.Conv2d:
-    layer = nn.Conv2d(width, 5 + class_count, 1)
-    nn.init.normal_(layer.weight, std=0.01)
+def _prediction_layer(width: int, class_count: int, anchor_count: int | None) -> nn.Conv2d:
     prior = math.log(_INITIAL_OBJECT_PROBABILITY / (1 - _INITIAL_OBJECT_PROBABILITY))
-    layer.bias = nn.Parameter(torch.tensor([1.0] * 4 + [prior] + [-1.0] * class_count))
+    biases = ([0.0 if anchor_count else 1.0] * 4 + [prior] + [-1.0] * class_count) * (anchor_count or 1)
+    layer = nn.Conv2d(width, len(biases), 1)
+    nn.init.normal_(layer.weight, std=0.01)
+    layer.bias = nn.Parameter(torch.tensor(biases))
     return layer
 
 
 class Head(nn.Module):
-    """Each cell gives log distances to its box's four sides, a confidence and class logits."""
+    """Each cell gives a box, a confidence and class logits, or one such for each of its scale's anchors.
 
-    def __init__(self, widths: tuple[int, int, int], class_count: int) -> None:
+    A box is log distances to its four sides or, as in the paper, a shift and a stretch of the anchor.
+    """
+
+    def __init__(self, architecture: Architecture, class_count: int) -> None:
         super().__init__()
+        self.anchors_px, widths = architecture.anchors_px, architecture.neck_widths
+        self._anchor_counts = [len(each) for each in self.anchors_px] if self.anchors_px else [None] * len(widths)
         self.mix = nn.ModuleList(ConvNormRelu(width, width, 3) for width in widths)
-        self.predict = nn.ModuleList(_prediction_layer(width, class_count) for width in widths)
+        self.predict = nn.ModuleList(
+            _prediction_layer(width, class_count, count)
+            for width, count in zip(widths, self._anchor_counts, strict=True)
+        )
 
     @torch.no_grad()
     def change_classes(self, old: Sequence[str], new: Sequence[str]) -> None:
@@ -151,23 +168,42 @@ class Head(nn.Module):
         old_rows, new_rows = ([*range(5), *(5 + names.index(name) for name in shared)] for names in (old, new))
         for scale, learnt in enumerate(self.predict):
             assert isinstance(learnt, nn.Conv2d)
-            layer = _prediction_layer(learnt.in_channels, len(new))
+            layer = _prediction_layer(learnt.in_channels, len(new), self._anchor_counts[scale])
             for weights, learnt_weights in zip(layer.parameters(), learnt.parameters(), strict=True):
-                weights[new_rows] = learnt_weights[old_rows]
+                by_anchor = learnt_weights.unflatten(0, (-1, 5 + len(old)))  # type: ignore[no-untyped-call]
+                weights.unflatten(0, (-1, 5 + len(new)))[:, new_rows] = by_anchor[:, old_rows]  # type: ignore[no-untyped-call]
             self.predict[scale] = layer
 
     def forward(self, scales: list[Tensor]) -> Predictions:
-        outputs, centres, strides = [], [], []
-        for features, mix, predict, stride_px in zip(scales, self.mix, self.predict, STRIDES_PX, strict=True):
-            outputs.append(predict(mix(features)).permute(0, 2, 3, 1).flatten(1, 2))
+        outputs, centres, strides, anchors = [], [], [], []
+        for scale, (features, stride_px) in enumerate(zip(scales, STRIDES_PX, strict=True)):
+            output = self.predict[scale](self.mix[scale](features)).permute(0, 2, 3, 1).flatten(1, 2)
             rows, columns = (torch.arange(count, device=features.device) for count in features.shape[2:])
             cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1).flatten(0, 1)
+            if self.anchors_px:
+                sizes_px = torch.tensor(self.anchors_px[scale], device=features.device)
+                anchors.append(sizes_px.repeat(cells.shape[0], 1))
+                cells = cells.repeat(1, len(sizes_px)).reshape(-1, 2)
+                output = output.unflatten(-1, (len(sizes_px), -1)).flatten(1, 2)
+            outputs.append(output)
             centres.append((cells + 0.5) * stride_px)
             strides.append(torch.full_like(centres[-1][:, 0], stride_px))
         output, centres_px, strides_px = torch.cat(outputs, 1).float(), torch.cat(centres), torch.cat(strides)
-        distances_px = output[..., :4].clamp(max=_MAX_LOG_DISTANCE).exp() * strides_px[:, None]
-        boxes_px = torch.cat([centres_px - distances_px[..., :2], centres_px + distances_px[..., 2:]], -1)
-        return Predictions(boxes_px, output[..., 4], output[..., 5:], centres_px, strides_px)
+        anchors_px = torch.cat(anchors) if anchors else None
+        boxes_px = _boxes(output[..., :4], centres_px, strides_px[:, None], anchors_px)
+        return Predictions(boxes_px, output[..., 4], output[..., 5:], centres_px, strides_px, anchors_px)
+
+
+def _boxes(output: Tensor, centres_px: Tensor, strides_px: Tensor, anchors_px: Tensor | None) -> Tensor:
+    if anchors_px is None:
+        distances_px = output.clamp(max=_MAX_LOG_DISTANCE).exp() * strides_px
+        return torch.cat([centres_px - distances_px[..., :2], centres_px + distances_px[..., 2:]], -1)
+    doubled = 2 * output.sigmoid()  # a box moves by up to a cell, and grows up to fourfold
+    middles_px, reaches_px = (
+        centres_px + (doubled[..., :2] - 1) * strides_px,
+        doubled[..., 2:].square() * anchors_px / 2,
+    )
+    return torch.cat([middles_px - reaches_px, middles_px + reaches_px], -1)
 
 
 class DDACDN(nn.Module):
@@ -177,7 +213,7 @@ class DDACDN(nn.Module):
         super().__init__()
         self.backbone = Backbone(architecture.backbone, pretrained)
         self.neck = Neck(self.backbone.widths, architecture.neck_widths)
-        self.head = Head(architecture.neck_widths, class_count)
+        self.head = Head(architecture, class_count)
 
     def forward(self, images: Tensor) -> tuple[Predictions, list[Tensor]]:
         """The predictions, and the backbone's features, which the domain loss compares."""

@@ -25,14 +25,16 @@ class TrainingState:
         self.recipe, self.device, self.step = recipe, place.device, 0
         self.mixed_precision = place.has_bfloat16 if recipe.mixed_precision == "auto" else recipe.mixed_precision
         self.network = network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        layers = dict(self.network.backbone.stages.named_modules())
         for name in recipe.optimiser.frozen_layers:
-            if name not in layers:
+            layers = [layer for path, layer in self.network.backbone.named_modules() if path.endswith(f"stages.{name}")]
+            if not layers:
                 raise InputError(
                     f"frozen_layers names {name!r}, which {recipe.network.backbone} lacks. Use timm's layer names."
                 )
-            layers[name].requires_grad_(False).eval()
+            for layer in layers:
+                layer.requires_grad_(False).eval()
         self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
+        self.teacher = copy.deepcopy(self.average)  # the average when the phase began
         if self.device.type == "cpu":
             use_quick_gradients(self.network)
         self._replica = DistributedDataParallel(self.network) if place.count > 1 else self.network
@@ -56,9 +58,15 @@ class TrainingState:
         self.step += 1
         return Losses(*(loss.detach() for loss in losses))
 
+    def _networks(self) -> dict[str, DDACDN]:
+        return {"network": self.network, "average": self.average, "teacher": self.teacher}
+
     def save(self, path: Path, fingerprint: str) -> None:
-        tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
-        tensors |= {f"average/{name}": value for name, value in self.average.state_dict().items()}
+        tensors = {
+            f"{role}/{name}": value
+            for role, network in self._networks().items()
+            for name, value in network.state_dict().items()
+        }
         for index, optimiser in enumerate(self._optimisers):
             for weight, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"optimiser{index}/{weight}/{name}": value for name, value in state.items()}
@@ -75,8 +83,8 @@ class TrainingState:
         def below(prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
 
-        self.network.load_state_dict(below("network/"))
-        self.average.load_state_dict(below("average/"))
+        for role, network in self._networks().items():
+            network.load_state_dict(below(f"{role}/"))
         for index, optimiser in enumerate(self._optimisers):
             weights = [weight for group in optimiser.param_groups for weight in group["params"]]
             state = {place: below(f"optimiser{index}/{place}/") for place in range(len(weights))}

@@ -3,26 +3,20 @@
 import dataclasses
 import hashlib
 import logging
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from torch.utils.data import DataLoader
 
-from ..runtime.detect import detect_photos
-from ..runtime.detector import Detector
 from ..runtime.errors import InputError
-from ..runtime.model_info import ModelInfo
-from ..runtime.pipeline import usable_cores
 from ..runtime.progress import Progress, silent
 from .allocator import keep_freed_memory
 from .batches import Batches
 from .checkpoint import SHIPPED_CHECKPOINT, Checkpoint
-from .datasets.reader import read_labelled
+from .datasets.reader import read_labelled, read_unlabelled
+from .evaluation import Evaluation
 from .labelled import LabelledPhoto
-from .losses import Losses
-from .metrics import MAP_THRESHOLD, score
+from .loop import stretches
 from .network import DDACDN
 from .processes import Place, joined
 from .recipe import DataFolder, Recipe, find_recipe, read_recipe
@@ -33,7 +27,13 @@ log = logging.getLogger(__name__)
 
 CHECKPOINT_NAME = "model.safetensors"
 STATE_NAME = "resume.safetensors"
-DEFAULT_THRESHOLD = 0.25
+
+
+@dataclasses.dataclass(frozen=True)
+class Photos:
+    source: list[LabelledPhoto]
+    target: list[LabelledPhoto]
+    validation: list[LabelledPhoto]
 
 
 def train(recipe_path: Path, out: Path, data: Path | None = None, progress: Progress = silent) -> Path:
@@ -41,91 +41,77 @@ def train(recipe_path: Path, out: Path, data: Path | None = None, progress: Prog
 
     The recipe's folders lie below `data`, or else beside the recipe.
     """
+    home = recipe_path.parent  # for a packaged recipe's name, the current folder
     recipe_path = find_recipe(recipe_path)
     recipe = read_recipe(recipe_path)
-    resuming = (out / STATE_NAME).exists()
-    if not resuming and (out / CHECKPOINT_NAME).exists():
+    if (out / CHECKPOINT_NAME).exists() and not (out / STATE_NAME).exists():
         raise InputError(f"{out} already holds a model. Choose a new --out folder.")
-    source, target, validation = (
-        _read_folders(folders, data or recipe_path.parent, recipe.classes)
-        for folders in (recipe.source, recipe.target, recipe.validation)
+    photos = Photos(
+        *(
+            read_folders(folders, data or home, recipe.classes)
+            for folders in (recipe.source, recipe.target, recipe.validation)
+        )
     )
-    _check_data(recipe_path, recipe, source + target, validation)
+    check_photos(str(recipe_path), recipe.classes, photos)
+    return train_on(recipe, photos, out, home, progress)
+
+
+def train_on(recipe: Recipe, photos: Photos, out: Path, recipe_folder: Path, progress: Progress = silent) -> Path:
+    """`photos` stand in for the recipe's folders."""
     keep_freed_memory()
     torch.manual_seed(recipe.seed)
-    network = DDACDN(recipe.network, len(recipe.classes)) if resuming else _first_network(recipe, recipe_path.parent)
-
+    resuming, training = (out / STATE_NAME).exists(), photos.source + photos.target
+    network = DDACDN(recipe.network, len(recipe.classes)) if resuming else _first_network(recipe, recipe_folder)
     with joined() as place:
-        state, fingerprint = TrainingState(recipe, network, place), _fingerprint(recipe, source + target, place.count)
+        recipe = recipe.in_steps(len(training), place.count)
+        state, fingerprint = TrainingState(recipe, network, place), _fingerprint(recipe, training, place.count)
+        batches = Batches(recipe, photos.source, photos.target, place)
         if resuming:
             state.restore(out / STATE_NAME, fingerprint)
-        photo_count = len(source + target)
         log.info(
             "Training on %d photos with %s in %s, from step %d of %d.",
-            photo_count,
+            len(training),
             str(place.device).upper(),
             "bfloat16" if state.mixed_precision else "FP32",
             state.step,
             recipe.steps,
         )
-        for _ in _stretches(state, Batches(recipe, source, target, place), place, progress):
+        for _ in stretches(state, batches, place, progress):
             if place.rank == 0:
                 state.save(out / STATE_NAME, fingerprint)
-                _checkpoint(state, photo_count, place).save(out / CHECKPOINT_NAME)
+                _checkpoint(state, len(training), place).save(out / CHECKPOINT_NAME)
     if place.rank == 0:
-        checkpoint = _checkpoint(state, photo_count, place)
-        (_with_best_thresholds(checkpoint, validation) if validation else checkpoint).save(out / CHECKPOINT_NAME)
+        checkpoint = _checkpoint(state, len(training), place)
+        if photos.validation:
+            checkpoint = _with_best_thresholds(checkpoint, photos.validation)
+        checkpoint.save(out / CHECKPOINT_NAME)
     return out / CHECKPOINT_NAME
 
 
-def _stretches(state: TrainingState, batches: Batches, place: Place, progress: Progress) -> Iterator[None]:
-    """Train to the recipe's end, pausing wherever a checkpoint is due."""
-    recipe = state.recipe
-    # On a CPU the cores are better spent on the network than on loader processes.
-    workers = min(usable_cores() // torch.cuda.device_count() - 1, 12) if place.device.type == "cuda" else 0
-    losses, since_s = [], time.monotonic()
-    for batch in DataLoader(
-        batches, batch_size=None, sampler=range(state.step, recipe.steps), num_workers=max(workers, 0)
-    ):
-        losses.append(torch.stack(state.learn(batch)))
-        if state.step % recipe.checkpoint_every_steps == 0 or state.step == recipe.steps:
-            yield
-            means = zip(Losses._fields, torch.stack(losses).mean(0).tolist(), strict=True)
-            speed = len(losses) * recipe.batch_size * place.count / (time.monotonic() - since_s)
-            if place.rank == 0:
-                log.info(
-                    "Step %d: %s; %.0f images/s.",
-                    state.step,
-                    ", ".join(f"{name} {mean:.3f}" for name, mean in means),
-                    speed,
-                )
-            losses, since_s = [], time.monotonic()
-        progress(state.step, recipe.steps)
+def read_folders(folders: Sequence[DataFolder], root: Path, classes: Sequence[str]) -> list[LabelledPhoto]:
+    def read(folder: DataFolder) -> list[LabelledPhoto]:
+        path = root / Path(folder.path).expanduser()
+        return read_labelled(path, classes, folder.rename) if folder.labelled else read_unlabelled([path])
+
+    return [dataclasses.replace(photo, top_down=folder.top_down) for folder in folders for photo in read(folder)]
 
 
-def _read_folders(folders: Sequence[DataFolder], root: Path, classes: Sequence[str]) -> list[LabelledPhoto]:
-    return [
-        dataclasses.replace(photo, top_down=folder.top_down)
-        for folder in folders
-        for photo in read_labelled(root / Path(folder.path).expanduser(), classes)
-    ]
-
-
-def _check_data(path: Path, recipe: Recipe, training: list[LabelledPhoto], validation: list[LabelledPhoto]) -> None:
-    if unboxed := next((photo for photo in training + validation if not photo.boxed), None):
+def check_photos(origin: str, classes: Sequence[str], photos: Photos) -> None:
+    if unboxed := next((photo for photo in photos.source if not photo.boxed), None):
         raise InputError(
-            f"{path}: {unboxed.path.parent} is a class folder, and training needs boxes. "
-            "Give Pascal VOC, COCO or YOLO labels."
+            f"{origin}: {unboxed.path.parent} is a class folder, and the source needs boxes. "
+            "List it under target, or give Pascal VOC, COCO or YOLO labels."
         )
-    for role, photos in (("training", training), ("validation", validation)):
-        if photos and not any(len(photo.class_ids) for photo in photos):
+    training = photos.source + photos.target
+    for role, each in (("training", training), ("validation", photos.validation)):
+        if any(photo.labels != "none" for photo in each) and not any(len(photo.class_ids) for photo in each):
             raise InputError(
-                f"{path}: the {role} photos have no box of {', '.join(recipe.classes)}. "
-                "Set classes to the names in your labels."
+                f"{origin}: the {role} photos have no box of {', '.join(classes)}. "
+                "Use these names in the labels, or a recipe whose classes are yours."
             )
-    if both := {photo.path.resolve() for photo in training} & {photo.path.resolve() for photo in validation}:
+    if both := {photo.path.resolve() for photo in training} & {photo.path.resolve() for photo in photos.validation}:
         raise InputError(
-            f"{path}: {min(both)} is in both training and validation, which would flatter the scores. "
+            f"{origin}: {min(both)} is in both training and validation, which would flatter the scores. "
             "Use separate folders."
         )
 
@@ -165,26 +151,16 @@ def _first_network(recipe: Recipe, recipe_folder: Path) -> DDACDN:
 
 def _checkpoint(state: TrainingState, photo_count: int, place: Place) -> Checkpoint:
     recipe = state.recipe
-    info = ModelInfo(
-        classes=recipe.classes,
-        thresholds=(DEFAULT_THRESHOLD,) * len(recipe.classes),
-        side_px=recipe.side_px,
-        apage_patch_px=recipe.apage_patch_px or None,
-        provenance={
-            "network": f"DDACDN on {recipe.network.backbone}",
-            "training": f"{state.step} steps of {recipe.batch_size * place.count} on {photo_count} photos, from "
-            f"{Path(recipe.start_from).name} weights",
-            "credit": recipe.credit,
-        },
-    )
-    return Checkpoint(state.average, recipe.network, info)
+    provenance = {
+        "network": f"DDACDN on {recipe.network.backbone}",
+        "training": f"{state.step} steps of {recipe.batch_size * place.count} on {photo_count} photos, from "
+        f"{Path(recipe.start_from).name} weights",
+        "credit": recipe.credit,
+    }
+    return Checkpoint(state.average, recipe.network, recipe.model_info(provenance))
 
 
 def _with_best_thresholds(checkpoint: Checkpoint, validation: list[LabelledPhoto]) -> Checkpoint:
-    classes = checkpoint.info.classes
-    found = detect_photos([photo.path for photo in validation], Detector(TorchBackend(checkpoint), MAP_THRESHOLD))
-    scores = score(validation, found, classes)
-    log.info("Validation mAP50 %.3f on %d photos.", scores.map50, scores.photos)
-    best = {each.name: round(each.best_f1_threshold, 3) for each in scores.classes if each.best_f1 > 0}
-    thresholds = tuple(best.get(name, DEFAULT_THRESHOLD) for name in classes)
-    return dataclasses.replace(checkpoint, info=checkpoint.info.model_copy(update={"thresholds": thresholds}))
+    evaluation = Evaluation.of(validation, TorchBackend(checkpoint))
+    log.info("Validation %s %.3f on %d photos.", *evaluation.headline, len(validation))
+    return checkpoint.with_thresholds(evaluation.best_thresholds())

@@ -67,7 +67,7 @@ def rescaled(exported, factors, path):
     return path
 
 
-@pytest.mark.parametrize("wanted", ["fp16", "int8", "int8-cpu"])
+@pytest.mark.parametrize("wanted", ["fp16", "int8-cpu"])
 def test_each_precision_agrees_and_suits_its_runtime(exported, photos, tmp_path, wanted):
     out = tmp_path / "out.onnx"
     result = pavecam("calibrate", "precision", exported, "--images", photos, "--precision", wanted, "--out", out)
@@ -77,8 +77,7 @@ def test_each_precision_agrees_and_suits_its_runtime(exported, photos, tmp_path,
     assert bool(broken_rules(onnx.load(out))) == (wanted == "int8-cpu")
     kinds = Counter(node.op_type for node in onnx.load(out).graph.node)
     assert (kinds["QuantizeLinear"] > 50) == (wanted != "fp16")
-    if wanted != "int8":
-        assert out.stat().st_size < 0.55 * exported.stat().st_size
+    assert out.stat().st_size < 0.55 * exported.stat().st_size
 
 
 def test_the_export_and_the_shipped_gpu_model_suit_tensorrt(exported):
@@ -120,6 +119,15 @@ def test_half_rounding_equals_real_fp16_arithmetic():
     (got,) = onnxruntime.InferenceSession(with_half_rounding(model).SerializeToString()).run(None, feed)
     assert got.tolist() == expected.tolist()
     assert got[:3].tolist() == [np.inf, 2, 0]
+
+
+def test_a_layer_that_int8_would_ruin_stays_in_fp32(exported, photos, tmp_path):
+    model, out = rescaled(exported, [1000] * 8 + [1] * 24, tmp_path / "fragile.onnx"), tmp_path / "out.onnx"
+    kept = precision.calibrate_precision(model, [photos], "int8", out).kept_in_fp32
+    assert "of the error in INT8" in kept["network.backbone.stages.blocks.0.0.conv"]
+    assert OnnxBackend(out).info.precision == "int8"
+    assert broken_rules(onnx.load(out)) == set()
+    assert Counter(node.op_type for node in onnx.load(out).graph.node)["QuantizeLinear"] > 50
 
 
 def test_a_model_that_drifts_in_int8_is_not_written(exported, photos, tmp_path):

@@ -16,5 +16,7 @@ def test_gradients_equal_torchs_own(side, stride, size):
     use_quick_gradients(quick)
     assert type(quick) is not nn.Conv2d
     features = torch.randn(3, 16, *size).to(memory_format=torch.channels_last).requires_grad_()
-    ours, theirs = (torch.autograd.grad(layer(features).sin().sum(), [features, layer.weight]) for layer in (quick, plain))
+    ours, theirs = (
+        torch.autograd.grad(layer(features).sin().sum(), [features, layer.weight]) for layer in (quick, plain)
+    )
     torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4)

@@ -26,7 +26,7 @@ def test_average_precision_matches_a_worked_example():
     (only,) = score([truth], [found], CLASSES).classes
     assert (only.name, only.true_boxes) == ("transverse_crack", 2)
     assert only.ap50 == pytest.approx((51 + 50 * 2 / 3) / 101)
-    assert (only.best_f1, only.best_f1_threshold) == pytest.approx((0.8, 0.7))
+    assert only.hit_confidences == pytest.approx((0.9, 0.7))
 
 
 def test_finding_nothing_scores_zero():

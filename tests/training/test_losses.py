@@ -7,7 +7,7 @@ import torch
 from pavecam.training.assignment import CELLS_PER_BOX, assign
 from pavecam.training.batches import NO_BOX, Batch
 from pavecam.training.losses import ddacdn_loss, domain_loss, focal_loss, giou, mk_mmd
-from pavecam.training.network import Predictions
+from pavecam.training.network import Architecture, Head, Predictions
 from pavecam.training.recipe import LossWeights
 
 
@@ -41,6 +41,11 @@ def grid(boxes_px, side=8):
     return Predictions(
         boxes_px(centres)[None], torch.zeros(1, cells), torch.zeros(1, cells, 2), centres, torch.full((cells,), 8.0)
     )
+
+
+def one_picture(boxes_px, class_ids, boxed=True):
+    boxes, classes = torch.tensor(boxes_px).view(1, len(class_ids), 4), torch.tensor([class_ids]).long()
+    return Batch(torch.zeros(1), boxes, classes, torch.tensor([boxed]), torch.tensor([not boxed]), 1)
 
 
 def around(centres):
@@ -95,14 +100,37 @@ def test_a_hairline_between_cell_centres_still_gets_cells():
 def test_the_total_is_equation_9():
     # One cell lies in the box, and predicts its left half: IoU and GIoU are 0.5, and its confidence 0.75.
     predictions = grid(lambda centres: torch.cat([centres - 4, centres + torch.tensor([0, 4])], -1), side=4)
-    batch = Batch(torch.zeros(1), torch.tensor([[[0.0, 0, 8, 8]]]), torch.tensor([[1]]), 1)
+    batch = one_picture([[0.0, 0, 8, 8]], [1])
     weights = LossWeights(eta_box=2, eta_cls=3, eta_obj=5, scale_balance=(4, 1, 1))
     box, cls = 0.75 * 0.5, 0.75 * (paper_focal(0, 0) + paper_focal(1, 0))
     obj = 4 * (paper_focal(0.75, 0) + 15 * paper_focal(0, 0))
     losses = ddacdn_loss(predictions, [torch.zeros(1)], batch, weights)
-    assert [loss.item() for loss in losses] == pytest.approx([2 * box + 3 * cls + 5 * obj, box, cls, obj, 0], rel=1e-5)
+    assert [loss.item() for loss in losses] == pytest.approx(
+        [2 * box + 3 * cls + 5 * obj, box, cls, obj, 0, 0], rel=1e-5
+    )
 
 
 def test_a_batch_without_objects_has_no_detection_loss():
-    batch = Batch(torch.zeros(1), torch.zeros(1, 0, 4), torch.zeros(1, 0).long(), 1)
+    batch = one_picture([], [])
     assert ddacdn_loss(grid(around), [torch.zeros(1)], batch, LossWeights()).total == 0
+
+
+def test_an_image_level_label_judges_only_each_classes_best_score():
+    predictions = grid(around)
+    predictions.class_logits[0, 5] = torch.tensor([1.0, 2.0])
+    logits = [math.log(best / (1 - best)) for best in (0.5 / (1 + math.exp(-logit)) for logit in (1, 2))]
+    image = paper_focal(0, logits[0]) + paper_focal(1, logits[1])
+    batch = one_picture([[0.0, 0, 64, 64]], [1], boxed=False)
+    losses = ddacdn_loss(predictions, [torch.zeros(1)], batch, LossWeights(eta_image=3))
+    assert [loss.item() for loss in losses] == pytest.approx([3 * image, 0, 0, 0, 0, image], rel=1e-5)
+
+
+def test_a_box_goes_to_anchors_of_its_size_in_three_cells():
+    anchors = [[(10, 10), (3, 40)], [(200, 200)], [(300, 300)]]
+    head = Head(Architecture(neck_widths=(4, 4, 4), anchors_px=anchors), 2).eval()
+    predictions = head([torch.zeros(1, 4, side, side) for side in (8, 4, 2)])
+    assert predictions.boxes_px[0, :2].tolist() == [[-1, -1, 9, 9], [2.5, -16, 5.5, 24]]
+    truth = assign(predictions, torch.tensor([[[14.0, 22, 30, 38]]]), torch.tensor([[1]]))  # centred on 22, 30
+    responsible = truth.confidence[0] > 0
+    assert sorted(predictions.centres_px[responsible].tolist()) == [[20, 28], [20, 36], [28, 28]]
+    assert (predictions.anchors_px[responsible] == 10).all()

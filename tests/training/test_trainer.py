@@ -1,19 +1,23 @@
 import os
+import shutil
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from helpers import PAVECAM, pavecam, write_bars
+from pavecam.export.onnx_file import export_onnx
 from pavecam.runtime.errors import InputError
+from pavecam.runtime.onnx_backend import OnnxBackend
 from pavecam.training.checkpoint import Checkpoint
 from pavecam.training.evaluation import POOLED, evaluate, open_model
 from pavecam.training.optimisers import orthogonalise
 from pavecam.training.recipe import RECIPES, read_recipe
-from pavecam.training.trainer import train
+from pavecam.training.trainer import read_folders, train
 
 RECIPE = """
 source = [{{ path = "source" }}]
@@ -34,6 +38,11 @@ warmup_steps = 5
 """
 
 
+def interrupt_at_step_3(step, total):
+    if step == 3:
+        raise KeyboardInterrupt
+
+
 @pytest.fixture
 def recipe(tmp_path):
     for seed, name in enumerate(("source", "target", "val")):
@@ -46,8 +55,9 @@ def recipe(tmp_path):
     return write
 
 
-def test_a_network_learns_from_random_weights(recipe, tmp_path):
-    trained = pavecam("train", recipe(100, keys='start_from = "random"'), cwd=tmp_path)
+@pytest.mark.parametrize("head", ["", "network.anchors_px = [[[16, 40], [40, 16]], [[30, 30]], [[90, 90]]]"])
+def test_a_network_learns_from_random_weights(recipe, tmp_path, head):
+    trained = pavecam("train", recipe(100, keys=f'start_from = "random"\n{head}'), cwd=tmp_path)
     assert trained.returncode == 0, trained.stderr
     checkpoint = tmp_path / "runs" / "recipe" / "model.safetensors"
     assert evaluate([tmp_path / "val"], open_model(checkpoint))[POOLED].boxes.map50 > 0.6
@@ -59,17 +69,28 @@ def test_a_network_learns_from_random_weights(recipe, tmp_path):
 def test_an_interrupted_run_resumes_exactly(recipe, tmp_path, optimiser):
     path, resumed_steps = recipe(6, every=2, optimiser=optimiser), []
 
-    def interrupt(step, total):
-        if step == 3:
-            raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
-        train(path, tmp_path / "resumed", progress=interrupt)
+        train(path, tmp_path / "resumed", progress=interrupt_at_step_3)
     resumed = Checkpoint.load(
         train(path, tmp_path / "resumed", progress=lambda step, total: resumed_steps.append(step))
     )
     straight = Checkpoint.load(train(path, tmp_path / "straight"))
     assert resumed_steps == [3, 4, 5, 6]
+    torch.testing.assert_close(resumed.network.state_dict(), straight.network.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="GPU kernels do not repeat bit for bit")
+def test_a_run_resumes_with_the_boxes_that_it_gave_itself(recipe, tmp_path):
+    path = recipe(4, every=2)
+    text = (
+        path.read_text()
+        .replace("top_down = true", "labelled = false")
+        .replace("mosaic_share", "self_label = true\nmosaic_share")
+    )
+    path.write_text(text)
+    with pytest.raises(KeyboardInterrupt):
+        train(path, tmp_path / "resumed", progress=interrupt_at_step_3)
+    resumed, straight = (Checkpoint.load(train(path, tmp_path / name)) for name in ("resumed", "straight"))
     torch.testing.assert_close(resumed.network.state_dict(), straight.network.state_dict(), rtol=0, atol=0)
 
 
@@ -158,3 +179,30 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def test_the_papers_recipe_runs_on_the_published_layouts(tmp_path):
+    country, bars = tmp_path / "RDD2020" / "train" / "Japan", write_bars(tmp_path / "bars", 8)
+    for suffix, folder in ((".png", country / "images"), (".xml", country / "annotations" / "xmls")):
+        shutil.copytree(bars, folder, ignore=lambda _, names, suffix=suffix: [n for n in names if suffix not in n])
+    for split in ("train", "test"):
+        for index, name in enumerate(["crack", "massive_crack", "loose", "transverse_crack", "mending", "normal"]):
+            (tmp_path / "CQU-BPDD" / split / name).mkdir(parents=True)
+            shutil.copy(bars / f"{index}.png", tmp_path / "CQU-BPDD" / split / name)
+    paper = read_recipe(RECIPES / "paper.toml")
+    assert (sum(phase.epochs for phase in paper.phase), paper.phase[0].size_px) == (300, (800, 704))
+    target = read_folders(paper.target, tmp_path, paper.classes)
+    assert {photo.path.parent.name: photo.class_ids.tolist() for photo in target} == {
+        "crack": [2],
+        "massive_crack": [2],
+        "loose": [3],
+        "transverse_crack": [1],
+        "normal": [],
+    }
+    text = (RECIPES / "paper.toml").read_text(encoding="utf-8")
+    small = text.replace("epochs = 100", "epochs = 1").replace("[800, 704]", "[96, 64]").replace("= 736", "= 96")
+    (tmp_path / "small.toml").write_text(small, encoding="utf-8")
+    checkpoint = train(tmp_path / "small.toml", tmp_path / "run")
+    assert Checkpoint.load(checkpoint).info.provenance["training"].startswith("3 steps of 16 on 13 photos")
+    export_onnx(tmp_path / "paper.onnx", checkpoint)
+    assert len(OnnxBackend(tmp_path / "paper.onnx").run(np.zeros((64, 96, 3), np.uint8))[0]) == 3 * (96 + 24 + 6)

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from ...runtime.errors import InputError
-from ...runtime.photos import photos_in, read_photo
+from ...runtime.photos import find_photos, photos_in, read_photo
 from ...runtime.pipeline import run_pipeline
 from ...runtime.preprocess import Size
 from ..labelled import RDD_CLASSES, LabelledPhoto, class_key
-from .class_folders import read_class_folders
+from .class_folders import SOUND_FOLDERS, read_class_folders
 from .coco import read_coco, read_coco_file
 from .records import Record
 from .voc import read_voc
@@ -28,23 +28,21 @@ _FORMATS = (("Pascal VOC", read_voc), ("COCO", read_coco), ("YOLO", read_yolo), 
 _REVERSED_AXES = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 
 
-def read_labelled(path: Path, classes: Sequence[str]) -> list[LabelledPhoto]:
-    """A folder in the first of `_FORMATS` that it holds, or one COCO file."""
+def read_labelled(path: Path, classes: Sequence[str], renamed: Mapping[str, str] | None = None) -> list[LabelledPhoto]:
+    """A folder in the first of `_FORMATS` that it holds, or one COCO file. `renamed` maps its classes to ours."""
     kind, records, photo_count = _records(path)
     class_ids = {class_key(name): index for index, name in enumerate(classes)}
-    class_ids = {
-        class_key(code): class_ids[name] for code, name in RDD_CLASSES.items() if name in class_ids
-    } | class_ids
+    rdd_ids, renamed_ids = (
+        {
+            class_key(theirs): class_ids[class_key(ours)]
+            for theirs, ours in names.items()
+            if class_key(ours) in class_ids
+        }
+        for names in (RDD_CLASSES, renamed or {})
+    )
+    class_ids = rdd_ids | class_ids | renamed_ids
     labelled: list[LabelledPhoto] = []
     counts = Counter({"photos without labels left out": photo_count - len(records)})
-
-    def measure(record: Record) -> tuple[Record, Size | None]:
-        try:
-            height, width = read_photo(record.photo).shape[:2]
-        except InputError as error:
-            log.warning("%s", error)
-            return record, None
-        return record, (width, height)
 
     def keep(measured: tuple[Record, Size | None]) -> None:
         record, size = measured
@@ -53,7 +51,7 @@ def read_labelled(path: Path, classes: Sequence[str]) -> list[LabelledPhoto]:
         elif photo := _labelled(record, size, class_ids, counts):
             labelled.append(photo)
 
-    run_pipeline(records, measure, keep)
+    run_pipeline(records, lambda record: (record, _size(record.photo)), keep)
     remarks = "".join(f"; {count} {what}" for what, count in sorted((+counts).items()))
     if not labelled:
         raise InputError(
@@ -62,6 +60,39 @@ def read_labelled(path: Path, classes: Sequence[str]) -> list[LabelledPhoto]:
         )
     log.info("%s: %d photos in %s%s.", path, len(labelled), kind, remarks)
     return labelled
+
+
+def read_unlabelled(paths: Sequence[Path]) -> list[LabelledPhoto]:
+    readable: list[LabelledPhoto] = []
+
+    def keep(measured: tuple[Path, Size | None]) -> None:
+        if measured[1]:
+            readable.append(LabelledPhoto.unlabelled(measured[0]))
+
+    photos = find_photos(paths)
+    run_pipeline(photos, lambda photo: (photo, _size(photo)), keep)
+    if not readable:
+        raise InputError(f"No photo in {photos[0].parent} can be read. Copy them again from their source.")
+    log.info("%d photos without labels; %d unreadable photos left out.", len(readable), len(photos) - len(readable))
+    return readable
+
+
+def has_labels(path: Path, classes: Sequence[str]) -> bool:
+    """Folders count as labels only if one is named for a class."""
+    if path.is_file():
+        return path.suffix.lower() == ".json"
+    records = _records(path)[1]
+    names = {class_key(name) for name in (*classes, *RDD_CLASSES, *SOUND_FOLDERS)}
+    return any(record.boxed or class_key(record.origin.name) in names for record in records)
+
+
+def _size(photo: Path) -> Size | None:
+    try:
+        height, width = read_photo(photo).shape[:2]
+    except InputError as error:
+        log.warning("%s", error)
+        return None
+    return width, height
 
 
 def _records(path: Path) -> tuple[str, list[Record], int]:
@@ -99,7 +130,7 @@ def _labelled(record: Record, size: Size, class_ids: dict[str, int], counts: Cou
     if not record.boxed:
         # A folder of another name may show our classes too, so it cannot count as sound.
         return (
-            LabelledPhoto(record.photo, np.zeros((0, 4), np.float32), ids, boxed=False)
+            LabelledPhoto(record.photo, np.zeros((0, 4), np.float32), ids, labels="classes")
             if len(known) == len(record.labels)
             else None
         )

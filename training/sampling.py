@@ -1,0 +1,26 @@
+"""Which photos a batch shows. Each draw is a function of the seed and its number."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .labelled import LabelledPhoto
+
+
+class Draws:
+    """An endless order of photos, in which each of a group comes once before any comes again."""
+
+    def __init__(self, photos: Sequence[LabelledPhoto], seed: int, by_class: bool = False) -> None:
+        """`by_class` takes turns between the classes and the photos without any (algorithm 1, line 4)."""
+        self.photos, self._seed = photos, seed
+        groups: dict[int, list[LabelledPhoto]] = {}
+        for photo in photos:
+            for group in (set(photo.class_ids.tolist()) if by_class else None) or {-1}:
+                groups.setdefault(group, []).append(photo)
+        self._groups = [groups[group] for group in sorted(groups)]
+
+    def __getitem__(self, number: int) -> LabelledPhoto:
+        turn, group = divmod(number, len(self._groups))
+        photos = self._groups[group]
+        epoch, place = divmod(turn, len(photos))
+        return photos[int(np.random.default_rng([self._seed, 1 + group, epoch]).permutation(len(photos))[place])]
