@@ -29,7 +29,7 @@ class _Feed(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def to_int8(model: onnx.ModelProto, images: Sequence[Image]) -> tuple[onnx.ModelProto, dict[str, str]]:
-    """The model in TensorRT's form, and why some convolutions stay in FP32: the most harmful, until the rest do little."""
+    """The model in TensorRT's form, and why its most harmful convolutions stay in FP32."""
     layers = {node.name: node for node in feature_nodes(model.graph) if node.op_type == "Conv"}
     quantized = _for_tensorrt(model, images, list(layers))
     errors = errors_by_convolution(quantized, images)
