@@ -11,6 +11,7 @@ import onnx
 from ..runtime.model_info import INPUT_NAME
 from ..runtime.onnx_library import onnxruntime  # noqa: F401  # first, to switch its telemetry off
 from ..runtime.preprocess import Image
+from .byte_input import exact_input_range, with_byte_input
 from .graph import feature_nodes, layer_name
 from .sensitivity import errors_by_convolution
 
@@ -61,8 +62,10 @@ def to_cpu_int8(model: onnx.ModelProto, images: Sequence[Image]) -> onnx.ModelPr
     """Unsigned throughout, which ONNX Runtime runs without leaving integers."""
     # Processors without VNNI sum pairs of products in 16 bits, which full 8-bit weights overflow.
     layers = [node.name for node in feature_nodes(model.graph)]
-    return _quantize(
-        model, images, {}, nodes_to_quantize=layers, activation_type=quantization.QuantType.QUInt8, reduce_range=True
+    extra: dict[str, object] = {"TensorQuantOverrides": exact_input_range(model)}
+    unsigned = quantization.QuantType.QUInt8
+    return with_byte_input(
+        _quantize(model, images, extra, nodes_to_quantize=layers, activation_type=unsigned, reduce_range=True)
     )
 
 

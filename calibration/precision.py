@@ -20,7 +20,6 @@ from ..runtime.pipeline import run_pipeline
 from ..runtime.preprocess import Image
 from .agreement import NEAR_THRESHOLD_SHARE, agreed_boxes
 from .fp16 import measure_peaks, to_fp16
-from .graph import feature_nodes
 from .half_arithmetic import with_half_rounding
 from .int8 import to_cpu_int8, to_int8
 
@@ -80,8 +79,7 @@ def true_arithmetic(model: onnx.ModelProto) -> OnnxBackend:
 
 
 def _lower(model: onnx.ModelProto, images: list[Image], precision: Precision) -> tuple[onnx.ModelProto, dict[str, str]]:
-    outer = len(model.graph.node) - len(feature_nodes(model.graph))
-    kept = {f"input scaling, prediction layers and box decoding ({outer} nodes)": "boxes need the precision"}
+    kept = {"the prediction layers and box decoding": "boxes need the precision"}
     if precision == "int8-cpu":
         return to_cpu_int8(model, images), kept
     lowered, at_risk = to_fp16(model, measure_peaks(model, images)) if precision == "fp16" else to_int8(model, images)

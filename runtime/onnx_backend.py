@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
+
 from .backend import Backend, RawOutput
 from .engine_file import read_model
 from .errors import InputError, require_file
@@ -55,7 +58,10 @@ class OnnxBackend(Backend):
             raise InputError(
                 f"{model} has other inputs or outputs than it describes. Export it again with pavecam export."
             )
+        self._takes_four_channels = self._session.get_inputs()[0].shape[-1] == 4
 
     def run(self, image: Image) -> RawOutput:
+        if self._takes_four_channels:
+            image = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2BGRA))
         boxes_px, scores = self._session.run(OUTPUT_NAMES, {INPUT_NAME: image[None]})
         return boxes_px[0], scores[0]
