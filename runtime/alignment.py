@@ -6,14 +6,13 @@ from pathlib import Path
 
 from .errors import InputError
 from .gps.files import read_fixes
-from .gps.fix import Fix
+from .gps.fix import ROLLOVER_NS, Fix
 from .gps.track import Track
-from .utc import DAY_NS, EARLIEST_NS, LATEST_NS, SECOND_NS, to_datetime, to_ns
+from .utc import EARLIEST_NS, LATEST_NS, SECOND_NS, to_datetime, to_ns
 from .video import Video
 
 log = logging.getLogger(__name__)
 
-_ROLLOVER_NS = 1024 * 7 * DAY_NS
 _ZONE_OFFSETS_MIN = (*range(-12 * 60, 14 * 60 + 1, 30), 5 * 60 + 45, 8 * 60 + 45, 12 * 60 + 45)
 
 
@@ -45,9 +44,9 @@ def fixes_for(video: Video, start_ns: int | None, gps: Path) -> list[Fix]:
     end_ns = start_ns + (video.duration_ns or video.measure_duration_ns())
     if track.covers_any(start_ns, end_ns):
         return fixes
-    if track.covers_any(start_ns - _ROLLOVER_NS, end_ns - _ROLLOVER_NS):
+    if track.covers_any(start_ns - ROLLOVER_NS, end_ns - ROLLOVER_NS):
         log.warning("%s is dated 1024 weeks early, as old receivers' logs are; its dates were moved forward.", gps)
-        return [fix._replace(time_utc_ns=fix.time_utc_ns + _ROLLOVER_NS) for fix in fixes]
+        return [fix._replace(time_utc_ns=fix.time_utc_ns + ROLLOVER_NS) for fix in fixes]
     raise InputError(
         f"{video.path} ({_span(start_ns, end_ns)}) does not overlap {gps} ({_span(first_ns, last_ns)}).\n"
         + _remedy(track, start_ns, end_ns)

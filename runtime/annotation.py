@@ -16,8 +16,10 @@ _COLOURS_BGR = ((0, 159, 230), (233, 180, 86), (167, 121, 204), (66, 228, 240), 
 _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.5
 
 
-def annotate(picture: Picture, detections: Detections, classes: Sequence[str]) -> Image:
-    bgr = view(picture, WHOLE.region(picture.size), _LONGEST_SIDE_PX)
+def annotate(
+    picture: Picture, detections: Detections, classes: Sequence[str], side_px: int = _LONGEST_SIDE_PX
+) -> Image:
+    bgr = view(picture, WHOLE.region(picture.size), side_px)
     boxes = np.rint(detections.boxes_px * bgr.shape[1] / picture.size[0]).astype(int).tolist()
     for (x1, y1, x2, y2), confidence, class_id in zip(boxes, detections.confidences, detections.class_ids, strict=True):
         colour, label = _COLOURS_BGR[class_id % len(_COLOURS_BGR)], f"{classes[class_id]} {confidence:.2f}"

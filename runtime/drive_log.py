@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -16,7 +16,10 @@ from pydantic import BaseModel, ValidationError
 from .detections import Detections
 from .detector import Detector
 from .errors import InputError, require_file
-from .gps.fix import Fix
+from .folders import sync_folder
+from .gaps import Gap, summarise
+from .gps.clock import GpsClock
+from .gps.fix import Fix, Reading
 from .model_info import ModelInfo
 from .pictures import Crop, Frame
 
@@ -42,11 +45,23 @@ CREATE TABLE detections (
     class TEXT NOT NULL, confidence REAL NOT NULL,
     x1 REAL NOT NULL, y1 REAL NOT NULL, x2 REAL NOT NULL, y2 REAL NOT NULL, photo_jpeg BLOB NOT NULL
 );
+CREATE TABLE arrivals (fix_id INTEGER PRIMARY KEY, time_ns INTEGER NOT NULL);
+CREATE TABLE gaps (
+    kind TEXT NOT NULL, start_ns INTEGER NOT NULL, end_ns INTEGER NOT NULL, cause TEXT NOT NULL,
+    frames INTEGER NOT NULL, PRIMARY KEY (kind, start_ns)
+);
+CREATE TABLE recorded (
+    frame_id INTEGER PRIMARY KEY REFERENCES frames,
+    segment INTEGER NOT NULL, start_byte INTEGER NOT NULL, byte_count INTEGER NOT NULL
+);
 """
 
 
 class DriveFacts(BaseModel):
-    """What made a drive. A frame's UTC time is `start_utc_ns` plus its `time_ns`."""
+    """What made a drive. A video's frame has the UTC time `start_utc_ns` plus its `time_ns`.
+
+    A live drive stores no start: its reader works that out from the fixes' arrivals.
+    """
 
     pavecam_version: str
     model: ModelInfo
@@ -55,6 +70,7 @@ class DriveFacts(BaseModel):
     crop: tuple[float, float, float, float]
     spacing_m: float | None
     start_utc_ns: int | None
+    gps_delay_ms: float = 0.0
     complete: bool = False
     notes: tuple[str, ...] = ()
 
@@ -75,7 +91,7 @@ class DriveFacts(BaseModel):
 class AnalysedFrame:
     frame: Frame
     detections: Detections
-    photos_jpeg: Sequence[bytes]
+    photos_jpeg: Sequence[bytes]  # empty bytes where a full disk left no room for a photo
 
 
 class LoggedDetection(NamedTuple):
@@ -89,6 +105,14 @@ class LoggedDetection(NamedTuple):
     x2: float
     y2: float
     photo_jpeg: bytes
+
+
+class Recorded(NamedTuple):
+    """Where a frame's JPEG lies in the recording."""
+
+    segment: int
+    start_byte: int
+    byte_count: int
 
 
 def require_no_drive(folder: Path) -> None:
@@ -106,14 +130,30 @@ class DriveWriter:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / LOG_NAME).touch(exist_ok=False)  # of two runs into one folder, only one gets past
         self._facts = facts
-        self._database = sqlite3.connect(folder / LOG_NAME, check_same_thread=False)
-        self._database.execute("PRAGMA journal_mode = WAL")
+        self._open(folder)
         self._database.executescript(f"BEGIN; {_SCHEMA}")
         self._database.execute("INSERT INTO drive VALUES (?)", [facts.model_dump_json()])
         self._database.executemany("INSERT INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?)", fixes)
-        self._commit()
+        self.commit()
+
+    def _open(self, folder: Path) -> None:
+        self.folder = folder
+        self._database = sqlite3.connect(folder / LOG_NAME, check_same_thread=False)
+        self._database.execute("PRAGMA journal_mode = WAL")
+        self._database.execute("PRAGMA synchronous = FULL")  # a commit then survives a power cut
+
+    def move_to(self, folder: Path) -> None:
+        """Rename the drive's folder, so that a name never holds a log that is half made."""
+        self._database.close()
+        self._open(self.folder.rename(folder))
+        sync_folder(folder.parent)
 
     def add(self, analysed: AnalysedFrame) -> None:
+        self.add_uncommitted(analysed)
+        if time.monotonic() - self._committed_s >= _COMMIT_EVERY_S:
+            self.commit()
+
+    def add_uncommitted(self, analysed: AnalysedFrame, recorded: Recorded | None = None) -> None:
         frame, found = analysed.frame, analysed.detections
         row = (frame.source, frame.index, frame.time_ns, *frame.picture.size)
         frame_id = self._database.execute("INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
@@ -122,8 +162,17 @@ class DriveWriter:
             "INSERT INTO detections VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             [(frame_id, name, confidence, *box_px, photo) for (name, confidence, box_px), photo in boxes],
         )
-        if time.monotonic() - self._committed_s >= _COMMIT_EVERY_S:
-            self._commit()
+        if recorded:
+            self._database.execute("INSERT INTO recorded VALUES (?, ?, ?, ?)", (frame_id, *recorded))
+
+    def add_readings(self, readings: Iterable[Reading]) -> None:
+        for reading in readings:
+            fix_id = self._database.execute("INSERT INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?)", reading.fix).lastrowid
+            self._database.execute("INSERT INTO arrivals VALUES (?, ?)", (fix_id, reading.arrived_ns))
+
+    def add_gaps(self, gaps: Iterable[Gap]) -> None:
+        """A gap that has grown replaces its earlier self."""
+        self._database.executemany("INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?, ?)", gaps)
 
     def finish(self, notes: Sequence[str]) -> None:
         """Record that the drive ran to its end, with whatever its reader should know."""
@@ -132,16 +181,20 @@ class DriveWriter:
 
     def close(self) -> None:
         try:
-            self._commit()
-            # Without its write-ahead log, a finished drive also opens on read-only media.
+            self.commit()
+            # Without its write-ahead log, a finished drive also opens on read-only media. This mode
+            # gets there without a journal file, which a kill would leave behind.
             with contextlib.suppress(sqlite3.OperationalError):  # someone is reading it now
-                self._database.execute("PRAGMA journal_mode = DELETE")
+                self._database.execute("PRAGMA journal_mode = MEMORY")
         finally:
             self._database.close()
 
-    def _commit(self) -> None:
+    def commit(self) -> None:
         self._database.commit()
         self._committed_s = time.monotonic()
+
+    def roll_back(self) -> None:
+        self._database.rollback()
 
 
 class DriveReader:
@@ -149,17 +202,23 @@ class DriveReader:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder if folder.name == LOG_NAME else folder / LOG_NAME
-        require_file(self.path, "Give a folder written by pavecam replay.")
-        self._database = sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", uri=True)
+        require_file(self.path, "Give a folder written by pavecam replay or live.")
+        self._database = sqlite3.connect(f"{self.path.resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False)
         try:
             self.facts = self._read_facts()
+            readings = self.readings()
+            self._clock = GpsClock(readings, self.facts.gps_delay_ms) if readings else None
+            if self._clock:
+                self.facts.start_utc_ns = int(self._clock.utc_ns(np.zeros(1, np.int64))[0])
         except BaseException:
             self.close()
             raise
 
     def _read_facts(self) -> DriveFacts:
         if self._value("PRAGMA application_id") != _APPLICATION_ID:
-            raise InputError(f"{self.path} is not a pavecam drive log. Give a folder written by pavecam replay.")
+            raise InputError(
+                f"{self.path} is not a pavecam drive log. Give a folder written by pavecam replay or live."
+            )
         if self._value("PRAGMA user_version") > FORMAT_VERSION:
             raise InputError(f"{self.path} was written by a newer pavecam. Upgrade to open it.")
         self._database.execute("BEGIN")
@@ -171,15 +230,25 @@ class DriveReader:
             ) from error
 
     def fixes(self) -> list[Fix]:
+        if self._clock:
+            return list(self._clock.fixes)
         return [Fix(*row) for row in self.rows("SELECT * FROM fixes ORDER BY rowid")]
+
+    def readings(self) -> list[Reading]:
+        """A live drive's fixes as they came, stray ones too, with their arrivals on the frames' clock."""
+        query = "SELECT time_ns, fixes.* FROM arrivals JOIN fixes ON fixes.rowid = fix_id ORDER BY fix_id"
+        return [Reading(Fix(*fix), arrived_ns) for arrived_ns, *fix in self.rows(query)]
+
+    def gaps(self) -> list[Gap]:
+        return [Gap(*row) for row in self.rows("SELECT * FROM gaps ORDER BY start_ns")]
 
     def utc_ns(self, times_ns: NDArray[np.int64]) -> NDArray[np.int64]:
         """Frames' times on the clock of the fixes. They are true UTC only if `facts.start_utc_ns` is known."""
-        return times_ns + (self.facts.start_utc_ns or 0)
+        return self._clock.utc_ns(times_ns) if self._clock else times_ns + (self.facts.start_utc_ns or 0)
 
     def notes(self) -> list[str]:
         """What a reader of the survey should know about how the drive went."""
-        return list(self.facts.notes)
+        return [*self.facts.notes, *summarise(self.gaps())]
 
     def frame_times_ns(self) -> Iterator[int]:
         return (time_ns for (time_ns,) in self.rows("SELECT time_ns FROM frames ORDER BY id"))

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import cv2
 
@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 MAX_WORKERS = 8
 _MAX_PIXELS_IN_WORK = 3 * 3840 * 2160
+_STOP_CHECK_S = 0.05
 
 
 def usable_cores() -> int:
@@ -37,6 +38,32 @@ def single_threaded_opencv() -> Iterator[None]:
         cv2.setNumThreads(threads)
 
 
+class Newest(Generic[Item]):
+    """A source for what cannot wait, such as a camera: it keeps one item, and a newer one drops that."""
+
+    def __init__(self, ended: threading.Event) -> None:
+        self._ended, self._offered = ended, threading.Condition()
+        self._item: Item | None = None
+
+    def offer(self, item: Item) -> Item | None:
+        """Returns the item that was dropped for this one."""
+        with self._offered:
+            dropped, self._item = self._item, item
+            self._offered.notify()
+        return dropped
+
+    def __iter__(self) -> Iterator[Item | None]:
+        while not self._ended.is_set():
+            yield self._take(_STOP_CHECK_S)
+        yield self._take(0)
+
+    def _take(self, timeout_s: float) -> Item | None:
+        with self._offered:
+            self._offered.wait_for(lambda: self._item is not None, timeout_s)
+            item, self._item = self._item, None
+        return item
+
+
 def run_pipeline(
     items: Iterable[Item | None],
     analyse: Callable[[Item], Result],
@@ -48,17 +75,21 @@ def run_pipeline(
     The first error in any thread is raised here, after all before it is written. On Ctrl-C,
     reading stops and what was read is finished. The calling thread only waits, so that an
     interrupt never lands inside `write`. A source yields None for what it skips, so that it can be
-    stopped while it skips.
+    stopped while it skips. `Newest` is read only when a worker is free, so that nothing ages in a queue.
     """
     workers = workers or worker_count()
     under_way: queue.Queue[Future[Result] | None] = queue.Queue(maxsize=workers + 2)
-    stop = threading.Event()
+    stop, spare_workers = threading.Event(), threading.Semaphore(workers - 1)
 
     def read() -> None:
         try:
             for item in items:
                 if item is not None:
-                    under_way.put(analysers.submit(analyse, item))
+                    result = analysers.submit(analyse, item)
+                    under_way.put(result)
+                    if isinstance(items, Newest):
+                        result.add_done_callback(lambda _: spare_workers.release())
+                        spare_workers.acquire()
                 if stop.is_set():
                     break
         finally:

@@ -1,6 +1,7 @@
-"""Replaying a recorded video, and its GPS log, into a drive log."""
+"""Replaying a video and its GPS log, or a recorded live drive, into a new drive log."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from datetime import datetime
 from pathlib import Path
@@ -9,13 +10,14 @@ from .alignment import fixes_for, start_ns_of
 from .annotation import annotate, photos_jpeg
 from .backend_choice import open_backend
 from .detector import Detector
-from .drive_log import AnalysedFrame, DriveFacts, DriveWriter, require_no_drive
+from .drive_log import AnalysedFrame, DriveFacts, DriveReader, DriveWriter, require_no_drive
 from .errors import InputError
 from .gps.track import Track
 from .pictures import WHOLE, Crop, Frame
 from .pipeline import run_pipeline, worker_count
-from .preprocess import Image
+from .preprocess import Image, Size
 from .progress import Progress, silent
+from .recording import recorded_frames, recorded_size
 from .sampling import DEFAULT_SPACING_M, sample
 from .utc import to_datetime
 from .video import Video
@@ -48,9 +50,7 @@ def replay(
     All input is checked before anything is written. After an error or Ctrl-C, the log holds the
     frames that were done.
     """
-    require_no_drive(out)
-    if annotated_video and (out / ANNOTATED_NAME).exists():
-        raise InputError(f"{out / ANNOTATED_NAME} already exists. Choose a new --out folder.")
+    _require_room(out, annotated_video)
     if spacing_m is not None and not 0 < spacing_m <= 1000:
         raise InputError(f"The spacing {spacing_m:g} m is out of range. Give more than 0 and at most 1000 m.")
     with ExitStack() as cleanup:
@@ -65,7 +65,70 @@ def replay(
         detector = detector or Detector(open_backend(picture=source.size, crop=crop))
         facts = DriveFacts.of(detector, crop, spacing_m, start_ns)
         drive = cleanup.enter_context(closing(DriveWriter(out, facts, fixes)))
-        annotated = cleanup.enter_context(closing(VideoWriter(out / ANNOTATED_NAME))) if annotated_video else None
+        frames = (
+            source.frames() if spacing_m is None else sample(source.frames(), Track(fixes), start_ns or 0, spacing_m)
+        )
+        fixes.clear()  # a long log's are a large part of the memory
+        _analyse_all(frames, source.size, source.duration_ns, detector, crop, drive, annotated_video, progress)
+        drive.finish([source.damage] if source.damage else [])
+
+
+def replay_drive(
+    recorded: Path,
+    out: Path,
+    *,
+    detector: Detector | None = None,
+    crop: Crop | None = None,
+    annotated_video: bool = False,
+    progress: Progress = silent,
+) -> None:
+    """Analyse every frame of a drive made with `--record` again, into a drive with the same fixes and gaps.
+
+    The crop is the live run's, and so are the thresholds of the default detector, if that has the same model.
+    """
+    _require_room(out, annotated_video)
+    with closing(DriveReader(recorded)) as source:
+        size, crop = recorded_size(source), crop or Crop(*source.facts.crop)
+        detector = detector or with_thresholds_of(source.facts, Detector(open_backend(picture=size, crop=crop)))
+        facts = DriveFacts.of(detector, crop, source.facts.spacing_m, None)
+        facts.gps_delay_ms = source.facts.gps_delay_ms
+        ((duration_ns,),) = source.rows("SELECT max(time_ns) FROM frames")
+        with closing(DriveWriter(out, facts, [])) as drive:
+            drive.add_readings(source.readings())
+            drive.add_gaps(gap for gap in source.gaps() if gap.kind != "photos")
+            lost: list[None] = []
+            frames = recorded_frames(recorded, lambda: lost.append(None))
+            _analyse_all(frames, size, duration_ns, detector, crop, drive, annotated_video, progress)
+            drive.finish([f"{len(lost)} recorded frames are missing or damaged."] if lost else [])
+
+
+def with_thresholds_of(facts: DriveFacts, detector: Detector) -> Detector:
+    """Another model keeps its own."""
+    if detector.info == facts.model:
+        detector.thresholds = facts.thresholds
+    return detector
+
+
+def _require_room(out: Path, annotated_video: bool) -> None:
+    require_no_drive(out)
+    if annotated_video and (out / ANNOTATED_NAME).exists():
+        raise InputError(f"{out / ANNOTATED_NAME} already exists. Choose a new --out folder.")
+
+
+def _analyse_all(
+    frames: Iterable[Frame | None],
+    size: Size,
+    duration_ns: int | None,
+    detector: Detector,
+    crop: Crop,
+    drive: DriveWriter,
+    annotated_video: bool,
+    progress: Progress,
+) -> None:
+    with ExitStack() as cleanup:
+        annotated = (
+            cleanup.enter_context(closing(VideoWriter(drive.folder / ANNOTATED_NAME))) if annotated_video else None
+        )
 
         def analyse(frame: Frame) -> tuple[AnalysedFrame, Image | None]:
             analysed = analyse_frame(frame, detector, crop)
@@ -76,11 +139,6 @@ def replay(
             drive.add(analysed)
             if annotated and drawing is not None:
                 annotated.add(drawing, analysed.frame.time_ns)
-            progress(analysed.frame.time_ns, source.duration_ns)
+            progress(analysed.frame.time_ns, duration_ns)
 
-        frames = (
-            source.frames() if spacing_m is None else sample(source.frames(), Track(fixes), start_ns or 0, spacing_m)
-        )
-        fixes.clear()  # a long log's are a large part of the memory
-        run_pipeline(frames, analyse, write, worker_count(source.size))
-        drive.finish([source.damage] if source.damage else [])
+        run_pipeline(frames, analyse, write, worker_count(size))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .gps.track import Track, distance_m
 from .pictures import Frame
@@ -11,19 +12,29 @@ DEFAULT_SPACING_M = 2.0
 INTERVAL_WITHOUT_FIX_NS = 99_000_000  # ten frames a second, however their times were rounded
 
 
-def sample(frames: Iterable[Frame], track: Track, start_utc_ns: int, spacing_m: float) -> Iterator[Frame | None]:
-    """A frame each time the vehicle has moved `spacing_m`; by time wherever there is no fix; None for the rest.
+class Sampler:
+    """A frame is due each time the vehicle has moved `spacing_m`, and by time wherever there is no fix.
 
     Distance is measured straight from the last frame taken, so jitter at a red light never adds up.
     """
-    last_place, last_time_ns = np.full(2, np.nan), None
-    for frame in frames:
-        place = track.positions(start_utc_ns + frame.time_ns)
-        moved_m = distance_m(last_place, place)
+
+    def __init__(self, spacing_m: float) -> None:
+        self._spacing_m, self._last_place = spacing_m, np.full(2, np.nan)
+        self._last_time_ns: int | None = None
+
+    def take(self, time_ns: int, place: NDArray[np.float64]) -> bool:
+        moved_m = distance_m(self._last_place, place)
         if np.isnan(moved_m):
-            due = last_time_ns is None or abs(frame.time_ns - last_time_ns) >= INTERVAL_WITHOUT_FIX_NS
+            due = self._last_time_ns is None or abs(time_ns - self._last_time_ns) >= INTERVAL_WITHOUT_FIX_NS
         else:
-            due = bool(moved_m >= spacing_m)
+            due = bool(moved_m >= self._spacing_m)
         if due:
-            last_place, last_time_ns = place, frame.time_ns
-        yield frame if due else None
+            self._last_place, self._last_time_ns = place, time_ns
+        return due
+
+
+def sample(frames: Iterable[Frame], track: Track, start_utc_ns: int, spacing_m: float) -> Iterator[Frame | None]:
+    """The frames that are due, and None for each of the rest."""
+    sampler = Sampler(spacing_m)
+    for frame in frames:
+        yield frame if sampler.take(frame.time_ns, track.positions(start_utc_ns + frame.time_ns)) else None

@@ -31,6 +31,12 @@ _RESYNC_BYTES = 32_768
 _REMEDY = "Give a video in MP4, MOV, MKV, TS or AVI."
 
 
+def use_spare_cores(decoder: av.CodecContext) -> None:
+    decoder.thread_type = "AUTO"
+    # With few cores, analysis keeps them all busy, and decoder threads only add overhead.
+    decoder.thread_count = min(max(1, usable_cores() // 2), _MAX_DECODER_THREADS)
+
+
 class Video:
     """Opening decodes the first frame, so a file that has none is refused before anything is written."""
 
@@ -62,9 +68,7 @@ class Video:
             raise InputError(
                 f"{self.path} has {decoder.width}×{decoder.height} frames, and the limit is 8192×4320. Scale it down."
             )
-        decoder.thread_type = "AUTO"
-        # With few cores, analysis keeps them all busy, and decoder threads only add overhead.
-        decoder.thread_count = min(max(1, usable_cores() // 2), _MAX_DECODER_THREADS)
+        use_spare_cores(decoder)
         self._stream, self._watch = stream, DamageWatch(self.path, self._container, stream)
         self._period_ns = round(SECOND_NS / (stream.average_rate or stream.guessed_rate or 25))
         self.duration_ns: int | None = None

@@ -1,1 +1,1 @@
-"""Reading GPS logs, and finding the position at any moment."""
+"""Reading GPS logs and receivers, and finding the position at any moment."""

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
-from ..utc import EARLIEST_NS, LATEST_NS
+from ..utc import DAY_NS, EARLIEST_NS, LATEST_NS
+
+ROLLOVER_NS = 1024 * 7 * DAY_NS
+"""GPS counts weeks in ten bits, so an old receiver's date is early by this."""
 
 
 class Fix(NamedTuple):
@@ -13,6 +16,14 @@ class Fix(NamedTuple):
     speed_mps: float | None = None
     course_deg: float | None = None
     hdop: float | None = None
+
+
+class Reading(NamedTuple):
+    """A fix, and when it reached this computer, on the monotonic clock."""
+
+    fix: Fix
+    arrived_ns: int
+    satellites: int | None = None
 
 
 def flaw(fix: Fix) -> str | None:

@@ -1,8 +1,8 @@
-"""NMEA 0183 logs. Sentences are framed on bytes, so binary data and line prefixes do no harm."""
+"""NMEA 0183. Sentences are framed on bytes, so binary data and line prefixes do no harm."""
 
 import math
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -12,7 +12,7 @@ from typing import BinaryIO
 import pynmea2
 
 from ..utc import DAY_NS, SECOND_NS, to_ns
-from .fix import Fix
+from .fix import Fix, Reading
 
 # Only the look-ahead tells a log without checksums from a sentence that junk cut short.
 SENTENCE = re.compile(rb"\$[A-OQ-Z][A-Z](?:RMC|GGA|ZDA),[^$*\r\n\x80-\xff]{0,200}(?:\*[0-9A-Fa-f]{2}|(?=[\r\n]))")
@@ -23,6 +23,7 @@ _UNMEASURED_MODES = frozenset("NEMS")
 _SIGNS = {"N": 1, "S": -1, "E": 1, "W": -1}
 _CHUNK_BYTES = 1 << 20
 _LONGEST_SENTENCE_BYTES = 256
+_MAX_UNDATED = 86_400
 
 
 @dataclass(slots=True)
@@ -30,6 +31,7 @@ class _Cycle:
     """What the sentences of one instant say together."""
 
     time_of_day_ns: int
+    arrived_ns: int
     midnight_ns: int | None = None
     void: bool = False
     position: tuple[float, float] | None = None
@@ -37,19 +39,49 @@ class _Cycle:
     speed_mps: float | None = None
     course_deg: float | None = None
     hdop: float | None = None
+    satellites: int | None = None
+    finished: bool = False
 
 
-def read_nmea(file: BinaryIO, dropped: Counter[str]) -> Iterator[Fix]:
-    """One fix for each instant. One without a date takes the day that puts it nearest the last fix."""
-    last_ns: int | None = None
-    undated: list[_Cycle] = []
-    for cycle in _cycles(file, dropped):
+class NmeaReader:
+    """Takes bytes as they come, and gives one fix for each instant, with the arrival of its first sentence."""
+
+    def __init__(self, dropped: Counter[str], require_checksums: bool = False) -> None:
+        self.sound_sentences, self.is_void = 0, False
+        self.undated: deque[_Cycle] = deque(maxlen=_MAX_UNDATED)
+        self._dropped, self._has_checksums = dropped, require_checksums
+        self._rest, self._rest_arrived_ns = b"", 0
+        self._cycle: _Cycle | None = None
+        self._last_ns: int | None = None
+
+    def feed(self, chunk: bytes, arrived_ns: int = 0) -> Iterator[Reading]:
+        data, end = self._rest + chunk, 0
+        for match in SENTENCE.finditer(data):
+            yield from self._read(match[0], self._rest_arrived_ns if match.start() < len(self._rest) else arrived_ns)
+            end = match.end()
+        begun = data.rfind(b"$", max(end, len(data) - _LONGEST_SENTENCE_BYTES))
+        if begun >= len(self._rest):
+            self._rest_arrived_ns = arrived_ns
+        self._rest = data[begun:] if begun >= 0 else b""
+
+    def pause(self) -> Iterator[Reading]:
+        """The line has fallen quiet, so a dated fix need not wait for the next instant."""
+        cycle = self._cycle
+        if cycle and cycle.position and (cycle.midnight_ns is not None or self._last_ns is not None):
+            yield from self.finish()
+
+    def finish(self) -> Iterator[Reading]:
+        """The latest instant's fix. One without a date takes the day that puts it nearest the last fix."""
+        cycle, last_ns = self._cycle, self._last_ns
+        if cycle is None or cycle.finished:
+            return
+        cycle.finished = True
         if cycle.void:
-            dropped["points without a satellite fix"] += 1
-            continue
+            self._dropped["points without a satellite fix"] += 1
+            return
         # A date is trusted only beside a fix: receivers start up in 1980 or 1999.
         if cycle.position is None:
-            continue
+            return
         if cycle.midnight_ns is not None:
             time_ns = cycle.midnight_ns + cycle.time_of_day_ns
             # Some receivers change the date a moment before or after midnight.
@@ -58,13 +90,37 @@ def read_nmea(file: BinaryIO, dropped: Counter[str]) -> Iterator[Fix]:
         elif last_ns is not None:
             time_ns = _nearest(cycle, last_ns)
         else:
-            undated.append(cycle)
-            continue
-        yield from (_fix(early, _nearest(early, time_ns)) for early in undated)
-        undated.clear()
-        yield _fix(cycle, time_ns)
-        last_ns = time_ns
-    dropped["points without a date (the receiver must send RMC or ZDA)"] += len(undated)
+            self.undated.append(cycle)
+            return
+        yield from (_reading(early, _nearest(early, time_ns)) for early in self.undated)
+        self.undated.clear()
+        self._last_ns = time_ns
+        yield _reading(cycle, time_ns)
+
+    def _read(self, sentence: bytes, arrived_ns: int) -> Iterator[Reading]:
+        self._has_checksums |= b"*" in sentence
+        try:
+            message = pynmea2.parse(sentence.decode("ascii"), check=self._has_checksums)
+            self.sound_sentences, self.is_void = self.sound_sentences + 1, True
+            if not message.data[0]:  # no time yet, so no fix
+                self._dropped["sentences without a satellite fix"] += 1
+                return
+            time_of_day_ns = _time_of_day_ns(message.data[0])
+            if self._cycle is None or self._cycle.time_of_day_ns != time_of_day_ns:
+                yield from self.finish()
+                self._cycle = _Cycle(time_of_day_ns, arrived_ns)
+            _READERS[message.sentence_type](self._cycle, message.data)
+            self.is_void = self._cycle.void
+        except (ValueError, LookupError):
+            self._dropped["damaged sentences"] += 1
+
+
+def read_nmea(file: BinaryIO, dropped: Counter[str]) -> Iterator[Fix]:
+    reader = NmeaReader(dropped)
+    while chunk := file.read(_CHUNK_BYTES):
+        yield from (reading.fix for reading in reader.feed(chunk))
+    yield from (reading.fix for reading in reader.finish())
+    dropped["points without a date (the receiver must send RMC or ZDA)"] += len(reader.undated)
 
 
 def _near_midnight(cycle: _Cycle) -> bool:
@@ -75,41 +131,10 @@ def _nearest(cycle: _Cycle, known_ns: int) -> int:
     return known_ns + (cycle.time_of_day_ns - known_ns + DAY_NS // 2) % DAY_NS - DAY_NS // 2
 
 
-def _fix(cycle: _Cycle, time_ns: int) -> Fix:
+def _reading(cycle: _Cycle, time_ns: int) -> Reading:
     assert cycle.position is not None
-    return Fix(time_ns, *cycle.position, cycle.altitude_m, cycle.speed_mps, cycle.course_deg, cycle.hdop)
-
-
-def _sentences(file: BinaryIO) -> Iterator[bytes]:
-    rest = b""
-    while chunk := file.read(_CHUNK_BYTES):
-        data, end = rest + chunk, 0
-        for match in SENTENCE.finditer(data):
-            yield match[0]
-            end = match.end()
-        rest = data[max(end, len(data) - _LONGEST_SENTENCE_BYTES) :]
-
-
-def _cycles(file: BinaryIO, dropped: Counter[str]) -> Iterator[_Cycle]:
-    cycle: _Cycle | None = None
-    has_checksums = False
-    for sentence in _sentences(file):
-        has_checksums |= b"*" in sentence
-        try:
-            message = pynmea2.parse(sentence.decode("ascii"), check=has_checksums)
-            if not message.data[0]:  # no time yet, so no fix
-                dropped["sentences without a satellite fix"] += 1
-                continue
-            time_of_day_ns = _time_of_day_ns(message.data[0])
-            if cycle is None or cycle.time_of_day_ns != time_of_day_ns:
-                if cycle is not None:
-                    yield cycle
-                cycle = _Cycle(time_of_day_ns)
-            _READERS[message.sentence_type](cycle, message.data)
-        except (ValueError, LookupError):
-            dropped["damaged sentences"] += 1
-    if cycle is not None:
-        yield cycle
+    fix = Fix(time_ns, *cycle.position, cycle.altitude_m, cycle.speed_mps, cycle.course_deg, cycle.hdop)
+    return Reading(fix, cycle.arrived_ns, cycle.satellites)
 
 
 def _read_rmc(cycle: _Cycle, fields: list[str]) -> None:
@@ -124,12 +149,13 @@ def _read_rmc(cycle: _Cycle, fields: list[str]) -> None:
 
 
 def _read_gga(cycle: _Cycle, fields: list[str]) -> None:
-    _, latitude, north, longitude, east, quality, _, hdop, altitude_m, *_ = fields
+    _, latitude, north, longitude, east, quality, satellites, hdop, altitude_m, *_ = fields
     if quality not in _MEASURED_QUALITIES:
         cycle.void = True
         return
     position = _degrees(latitude, north), _degrees(longitude, east)
     cycle.position, cycle.hdop, cycle.altitude_m = cycle.position or position, _optional(hdop), _optional(altitude_m)
+    cycle.satellites = int(satellites) if satellites.isdigit() else None
 
 
 def _read_zda(cycle: _Cycle, fields: list[str]) -> None:

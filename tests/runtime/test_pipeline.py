@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from pavecam.runtime.pipeline import run_pipeline
+from pavecam.runtime.pipeline import Newest, run_pipeline
 
 
 def test_results_are_written_in_order():
@@ -75,3 +75,19 @@ def test_ctrl_c_finishes_what_was_read():
 def test_an_error_ends_a_source_that_only_skips():
     with pytest.raises(ZeroDivisionError):
         run_pipeline(itertools.chain([0], itertools.repeat(None)), lambda item: 1 / item, print)
+
+
+def test_a_source_that_cannot_wait_loses_its_oldest_while_the_workers_are_busy():
+    ended, busy, free, written, dropped = threading.Event(), threading.Semaphore(0), threading.Event(), [], []
+    newest = Newest(ended)
+
+    def camera():
+        for item in range(10):
+            dropped.append(newest.offer(item))
+            assert item > 1 or busy.acquire(timeout=60)
+        free.set()
+        ended.set()
+
+    threading.Thread(target=camera).start()
+    run_pipeline(newest, lambda item: (busy.release(), free.wait(60), item)[2], written.append, workers=2)
+    assert (written, dropped) == ([0, 1, 9], [None, None, None, *range(2, 9)])
