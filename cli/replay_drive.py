@@ -1,0 +1,37 @@
+"""The part of `pavecam replay` that is for a drive made with `pavecam live --record`."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..runtime.progress import Progress
+from .options import open_detector
+
+if TYPE_CHECKING:
+    from ..runtime.pictures import Crop
+
+
+def recorded_drive(
+    drive: Path,
+    out: Path,
+    model: Path | None,
+    threshold: float | None,
+    backend: str,
+    crop: "Crop | None",
+    annotated_video: bool,
+) -> Callable[[Progress], None]:
+    """The replay, ready to run. The crop and thresholds that are not given are the live run's."""
+    from ..runtime.drive_log import DriveReader
+    from ..runtime.pictures import Crop
+    from ..runtime.recording import recorded_size
+    from ..runtime.replay import replay_drive, with_thresholds_of
+
+    with closing(DriveReader(drive)) as reader:
+        size, road = recorded_size(reader), crop or Crop(*reader.facts.crop)
+    detector = open_detector(model, threshold, backend, picture=size, crop=road)
+    if threshold is None:
+        with_thresholds_of(reader.facts, detector)
+    return lambda progress: replay_drive(
+        drive, out, detector=detector, crop=road, annotated_video=annotated_video, progress=progress
+    )

@@ -1,0 +1,1 @@
+"""Surveying in the vehicle, with nobody watching."""

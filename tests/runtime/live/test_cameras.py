@@ -1,0 +1,141 @@
+import os
+import signal
+import threading
+import time
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from helpers import marked_picture, shared
+from live_rig import NOISE, free_port, more, program, rtsp_server, wait_for
+from pavecam.runtime.errors import InputError
+from pavecam.runtime.live.background import Background
+from pavecam.runtime.live.cameras import choose_camera
+from pavecam.runtime.live.capture import StreamClock
+from pavecam.runtime.live.devices import DeviceLost, keep_reading
+from pavecam.runtime.live.lens import is_covered
+from pavecam.runtime.pictures import WHOLE, BgrPicture, view
+
+SECRET = "s3cr3t"
+
+
+def captures(source, count=1):
+    with closing(choose_camera(str(source), (640, 480), 30).connect(threading.Event())) as connection:
+        return list(islice(connection, count))
+
+
+@contextmanager
+def watching(source):
+    times_ns, causes, stop = [], [], threading.Event()
+    camera = choose_camera(source, (640, 480), 30)
+    reader = Background(
+        "camera",
+        lambda: keep_reading(camera.connect, lambda each: times_ns.append(each.taken_ns), causes.append, stop),
+        stop,
+    )
+    try:
+        yield lambda: more(times_ns, 5), causes
+    finally:
+        stop.set()
+        reader.finish()
+
+
+def launchers():
+    children = (int(pid) for path in Path("/proc/self/task").glob("*/children") for pid in path.read_text().split())
+    return [pid for pid in children if Path(f"/proc/{pid}/comm").read_text().startswith("gst-launch")]
+
+
+def test_a_file_plays_at_its_own_rate(clip):
+    started_ns, frames = time.monotonic_ns(), captures(clip, 10)
+    assert np.diff([frame.taken_ns for frame in frames]).tolist() == [40_000_000] * 9
+    assert started_ns <= frames[0].taken_ns < frames[-1].taken_ns <= time.monotonic_ns()
+
+
+def test_delays_on_the_way_do_not_shift_a_frame():
+    stamps_ns = np.arange(3000) * 33_333_333
+    taken_ns = 5 * 10**9 + stamps_ns * (1 + 100e-6)
+    arrivals_ns = taken_ns + np.random.default_rng(0).exponential(30e6, len(stamps_ns))
+    clock = StreamClock()
+    found_ns = [clock.taken_ns(int(stamp), int(arrival)) for stamp, arrival in zip(stamps_ns, arrivals_ns, strict=True)]
+    assert np.abs(found_ns - taken_ns)[100:].max() < 5e6
+    assert clock.taken_ns(0, 200 * 10**9) == 200 * 10**9  # the stream's clock starts again
+
+
+@pytest.mark.parametrize("ending", ["", " ! videoconvert ! video/x-raw,format=BGR ! appsink drop=true"])
+def test_a_pipeline_gives_its_pictures_in_their_colours(ending):
+    program("gst-launch-1.0")
+    source = "videotestsrc pattern=solid-color foreground-color=0xffc06020 ! 'video/x-raw,width=1282,height=720'"
+    first, second = captures(source + ending, 2)
+    assert first.picture.size == (1282, 720)
+    assert view(first.picture, WHOLE.region((1282, 720)), 64)[9, 9].tolist() == pytest.approx([32, 96, 192], abs=4)
+    assert first.taken_ns < second.taken_ns <= time.monotonic_ns()
+
+
+def test_a_pipeline_that_hangs_or_dies_is_started_again():
+    program("gst-launch-1.0")
+    with watching(NOISE) as (more_frames, causes):
+        for fault in (signal.SIGSTOP, signal.SIGKILL):
+            more_frames()
+            causes.clear()
+            os.kill(wait_for(launchers)[0], fault)
+            wait_for(lambda: causes)
+        more_frames()
+    wait_for(lambda: not launchers())
+
+
+def test_an_rtsp_camera_may_be_absent_freeze_and_restart():
+    port = free_port()
+    with watching(f"rtsp://admin:{SECRET}@127.0.0.1:{port}/road") as (more_frames, causes):
+        wait_for(lambda: causes and "refused" in causes[-1])
+        with rtsp_server(port, password=SECRET) as camera:
+            more_frames()
+            count = len(causes)
+            os.kill(camera.pid, signal.SIGSTOP)
+            wait_for(lambda: len(causes) > count)
+        with rtsp_server(port, password=SECRET):
+            more_frames()
+            with pytest.raises(DeviceLost, match="401"):
+                captures(f"rtsp://admin:wrong@127.0.0.1:{port}/road")
+    assert SECRET not in str(causes)
+
+
+@pytest.mark.parametrize(
+    ("source", "error", "message"),
+    [
+        ("/dev/video63", DeviceLost, "/dev/video63 does not exist"),
+        ("/dev/null", DeviceLost, "is busy or is no camera"),
+        ("nosuchsrc ! videoconvert", InputError, 'no element "nosuchsrc"'),
+        ("filesrc location=/no/such/file ! decodebin", DeviceLost, "filesrc0 failed: Resource not found"),
+        ("videotestsrc pattern='snow ! queue", InputError, "Check its quotes"),
+        ("missing.mp4", InputError, "missing.mp4 is no camera"),
+        (f"admin:{SECRET}@127.0.0.1/road", InputError, "The source is no camera"),
+        (f"rtspsrc location=rtsp://admin:{SECRET}@127.0.0.1:PORT/road latency=! ! decodebin", InputError, "refuses"),
+        (f"rtspsrc location=rtsp://127.0.0.1:PORT/road user-pw=a {SECRET} ! decodebin", InputError, "refuses"),
+        (f"rtspsrc location=rtsp://admin:{SECRET}@127.0.0.1:PORT/road ! decodebin", DeviceLost, "rtspsrc0 failed"),
+        (f"rtsp://127.0.0.1:PORT/road?password={SECRET}", DeviceLost, "refused"),
+    ],
+)
+def test_a_source_that_fails_says_why_without_its_password(capfd, source, error, message):
+    if "!" in source:
+        program("gst-launch-1.0")
+    with pytest.raises(error, match=message) as raised:
+        captures(source.replace("PORT", str(free_port())))
+    assert SECRET not in f"{raised.value} {raised.value.__cause__} {capfd.readouterr()}"
+
+
+def test_a_lens_cap_or_a_bag_is_told_from_a_road():
+    noise = np.random.default_rng(0).normal(0, 4, (720, 1280, 3))
+    glow = np.linspace(60, 140, 1280)[None, :, None] * [0.3, 0.4, 1]
+    assert is_covered(BgrPicture(np.clip(8 + noise, 0, 255).astype(np.uint8)))
+    assert is_covered(BgrPicture(np.clip(glow + noise, 0, 255).astype(np.uint8)))
+    assert not is_covered(BgrPicture(marked_picture()))
+
+
+def test_no_real_road_is_taken_for_a_covered_lens():
+    photos = sorted(shared("rdd").glob("*/val/images/*.jpg"))[::4]
+    assert photos
+    assert [photo for photo in photos if is_covered(BgrPicture(cv2.imread(str(photo))))] == []
