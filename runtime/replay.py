@@ -99,7 +99,8 @@ def replay_drive(
             lost: list[None] = []
             frames = recorded_frames(recorded, lambda: lost.append(None))
             _analyse_all(frames, size, duration_ns, detector, crop, drive, annotated_video, progress)
-            drive.finish([f"{len(lost)} recorded frames are missing or damaged."] if lost else [])
+            notes = [f"{len(lost)} recorded frames are missing or damaged."] if lost else []
+            drive.finish(notes if source.facts.complete else [*notes, "the recorded drive did not run to its end."])
 
 
 def with_thresholds_of(facts: DriveFacts, detector: Detector) -> Detector:

@@ -17,7 +17,7 @@ from ..pictures import BgrPicture
 from ..preprocess import Size
 from ..utc import SECOND_NS
 from ..video import Video
-from .capture import FRAME_TIMEOUT_S, SILENT, Camera, Capture, decode
+from .capture import FRAME_TIMEOUT_S, SILENT, Camera, Capture, StreamClock, decode
 from .devices import Connection, DeviceLost, require_device
 from .gstreamer import csi_pipeline, gstreamer_camera
 
@@ -72,7 +72,7 @@ def _rtsp(url: str, stop: threading.Event) -> Connection[Capture]:
 def _usb(device: Path, size: Size, frames_per_s: int, stop: threading.Event) -> Connection[Capture]:
     require_device(device, "video", "/dev/v4l/by-id")
     os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", f"{FRAME_TIMEOUT_S:.0f}")
-    camera = cv2.VideoCapture(str(device), cv2.CAP_V4L2)
+    camera, clock = cv2.VideoCapture(str(device), cv2.CAP_V4L2), StreamClock()
     try:
         if not camera.isOpened():
             raise DeviceLost(f"{device} is busy or is no camera", "Stop what uses it, or try its lowest-numbered node.")
@@ -87,9 +87,8 @@ def _usb(device: Path, size: Size, frames_per_s: int, stop: threading.Event) -> 
             arrived_ns, stamp_ns = time.monotonic_ns(), round(camera.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
             decoded, bgr = camera.retrieve()
             if decoded:
-                # V4L2 drivers stamp the exposure on the monotonic clock; virtual cameras may not.
-                taken_ns = stamp_ns if 0 <= arrived_ns - stamp_ns < 10 * SECOND_NS else arrived_ns
-                yield Capture(BgrPicture(np.asarray(bgr, np.uint8)), taken_ns)
+                # V4L2 drivers stamp on the monotonic clock itself.
+                yield clock.capture(BgrPicture(np.asarray(bgr, np.uint8)), stamp_ns, arrived_ns, origin_ns=0)
     except cv2.error as error:
         raise DeviceLost("it sent a frame that cannot be decoded", SILENT[1]) from error
     finally:

@@ -18,12 +18,13 @@ from .devices import Connection, DeviceLost
 OPEN_TIMEOUT_S, FRAME_TIMEOUT_S = 8.0, 2.0
 SILENT = "it sends no frames", "Check its cable and its power."
 _MAX_DRIFT = 500e-6
-_SETTLE_NS = 300_000_000
+_SETTLE_NS, _MAX_TRANSIT_NS = 300_000_000, 5 * SECOND_NS
 
 
 class Capture(NamedTuple):
     picture: Picture
     taken_ns: int  # on the monotonic clock
+    transit_ns: int = 0  # how long after that even a prompt frame arrives
 
 
 @dataclass(frozen=True)
@@ -34,38 +35,44 @@ class Camera:
 
 
 class StreamClock:
-    """Puts a stream's own timestamps on the monotonic clock, by the frame that came soonest after its stamp.
+    """Puts a stream's own timestamps on the monotonic clock, so that delays on the way shift no frame.
 
-    So delays in a network or a decoder shift no frame, but for the least delay, which cannot be seen.
+    Where the stamps' origin is unknown, the frame that came soonest after its stamp sets it, and only that
+    least delay is left.
     """
 
     def __init__(self) -> None:
         self._offset_ns = 0
         self._last_stamp_ns: int | None = None
 
-    def taken_ns(self, stamp_ns: int, arrived_ns: int) -> int:
+    def capture(self, picture: Picture, stamp_ns: int, arrived_ns: int, origin_ns: int | None = None) -> Capture:
         offset_ns = arrived_ns - stamp_ns
         if self._last_stamp_ns is not None and stamp_ns > self._last_stamp_ns:
             offset_ns = min(offset_ns, self._offset_ns + round(_MAX_DRIFT * (stamp_ns - self._last_stamp_ns)))
         self._offset_ns, self._last_stamp_ns = offset_ns, stamp_ns
-        return stamp_ns + offset_ns
+        if origin_ns is None or not 0 <= offset_ns - origin_ns < _MAX_TRANSIT_NS:  # they are on another clock
+            origin_ns = offset_ns
+        return Capture(picture, origin_ns + stamp_ns, offset_ns - origin_ns)
 
 
-def decode(container: InputContainer, stop: threading.Event) -> Connection[Capture]:
+def decode(
+    container: InputContainer, stop: threading.Event, origin_ns: Callable[[], int | None] = lambda: None
+) -> Connection[Capture]:
     """A live stream's frames, but for the first few: they come in a burst that says nothing about their times."""
     if not container.streams.video:
         raise DeviceLost("its stream has no video", "Choose the camera's video stream.")
     use_spare_cores(container.streams.video[0].codec_context)
-    clock, settled_ns = StreamClock(), None
+    clock, first_ns = StreamClock(), None
     for frame in _sound_frames(container):
         if stop.is_set():
             return
         arrived_ns = time.monotonic_ns()
-        if frame.pts is not None and frame.time_base:
-            taken_ns = clock.taken_ns(round(frame.pts * frame.time_base * SECOND_NS), arrived_ns)
-            settled_ns = settled_ns or arrived_ns + _SETTLE_NS
-            if arrived_ns >= settled_ns:
-                yield Capture(VideoPicture(frame), taken_ns)
+        first_ns = first_ns or arrived_ns
+        if frame.pts is not None and frame.time_base and arrived_ns - first_ns >= _SETTLE_NS // 2:
+            stamp_ns = round(frame.pts * frame.time_base * SECOND_NS)
+            capture = clock.capture(VideoPicture(frame), stamp_ns, arrived_ns, origin_ns())
+            if arrived_ns - first_ns >= _SETTLE_NS:
+                yield capture
 
 
 def _sound_frames(container: InputContainer) -> Iterable[VideoFrame]:

@@ -106,9 +106,10 @@ class Dashboard:
     def _draw(self, now_ns: int) -> bytes:
         """At a standstill nothing is analysed, and the camera's own picture serves to aim it."""
         analysed, frame, boxes = self.last_analysed, self._intake.latest, _NO_BOXES
-        if analysed and now_ns - analysed.frame.time_ns < SECOND_NS:
-            frame, boxes = analysed.frame, analysed.detections
-        if frame is None or now_ns - frame.time_ns > 2 * SECOND_NS:
+        camera = self._intake.presence
+        if frame is None or (camera.is_lost(now_ns) and camera.cause != COVERED):
             return b""
+        if analysed and frame.time_ns - analysed.frame.time_ns < SECOND_NS:
+            frame, boxes = analysed.frame, analysed.detections
         bgr = annotate(frame.picture, boxes, self._classes, _PICTURE_SIDE_PX)
         return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _PICTURE_QUALITY])[1].tobytes()

@@ -85,7 +85,7 @@ class Doctor:
             return Check("skipped", "none was given.", "Give --source.")
         camera, times_ns = choose_camera(settings.source, settings.size_px, settings.frames_per_s), []
         with _stopping_after(OPEN_TIMEOUT_S + 2 * _WATCH_S) as stop, closing(camera.connect(stop)) as captures:
-            for self._picture, taken_ns in captures:
+            for self._picture, taken_ns, _ in captures:
                 times_ns.append(taken_ns)
                 if taken_ns - times_ns[0] >= _WATCH_S * SECOND_NS:
                     break

@@ -13,13 +13,14 @@ import gpsd
 from dateutil.parser import isoparse
 
 from ..gps.fix import Fix, Reading
-from ..utc import to_ns
+from ..utc import SECOND_NS, to_ns
 from .devices import Connection, DeviceLost, Trouble
 from .serial_receiver import NO_SKY
 
 logging.getLogger("gpsd").addHandler(logging.NullHandler())
 
 _POLL_S, _TIMEOUT_S, _SILENCE_S = 0.01, 2.0, 3.0
+_MEAN_WAIT_NS = round(_POLL_S / 2 * SECOND_NS)  # of a change, for the next poll
 _SETTLE_NS = 250_000_000
 _NO_FIX, _FIX_3D = 1, 3
 
@@ -69,7 +70,8 @@ class GpsdReceiver:
         last, changed_s = self._ask(gpsd.get_current), time.monotonic()
         arrived_ns: int | None = None
         while not stop.wait(_POLL_S):
-            answer, now_ns = self._ask(gpsd.get_current), time.monotonic_ns()
+            answer = self._ask(gpsd.get_current)
+            now_ns = time.monotonic_ns() - _MEAN_WAIT_NS
             changed = answer.time != last.time
             if arrived_ns is not None and (changed or now_ns - arrived_ns > _SETTLE_NS):
                 self._keep_raw(json.dumps(vars(last)).encode() + b"\n")

@@ -20,6 +20,7 @@ import av
 
 from ..errors import InputError
 from ..preprocess import Size
+from ..utc import SECOND_NS
 from .capture import FRAME_TIMEOUT_S, OPEN_TIMEOUT_S, SILENT, Camera, Capture, decode
 from .devices import Connection, DeviceLost
 
@@ -30,8 +31,12 @@ _TAIL = (
     "! videoconvert ! video/x-raw,format=I420 ! queue leaky=downstream max-size-buffers=2 max-size-bytes=0 "
     "! matroskamux streamable=true ! fdsink sync=false"
 )
-_PACE = "! identity sync=true"  # for a source that is not live, such as a file
-_PIPE_BYTES, _KEPT_MESSAGE_BYTES = 1 << 20, 4096
+# This paces a source that is not live, such as a file. Its lead lets a live one through at once.
+_PACE = "! identity sync=true ts-offset=-200000000"
+# Stamps count from the pipeline's base time, on the monotonic clock, which the launcher tells only in this log.
+_ENVIRONMENT = {"GST_DEBUG": "pipeline:DEBUG", "GST_DEBUG_NO_COLOR": "1", "LC_ALL": "C.UTF-8", "LANGUAGE": "C"}
+_BASE_TIME = re.compile(rb"base_time ([0-9]+):([0-9]{2}):([0-9]{2})\.([0-9]{9})")
+_PIPE_BYTES, _KEPT_MESSAGE_BYTES = 1 << 20, 1 << 16
 _BT709, _UNSPECIFIED, _MAX_SD_ROWS = 1, 2, 576
 _STOP_CHECK_S, _EXIT_TIMEOUT_S = 0.1, 0.3
 
@@ -64,7 +69,7 @@ def _captures(words: list[str], stop: threading.Event) -> Connection[Capture]:
         for decoder in (video.codec_context for video in stream.streams.video):
             if decoder.colorspace == _UNSPECIFIED and decoder.height > _MAX_SD_ROWS:
                 decoder.colorspace = _BT709  # what GStreamer means where it says nothing
-        yield from decode(stream, stop)
+        yield from decode(stream, stop, lambda: launch.base_time_ns)
     if stop.is_set():
         return
     messages = launch.messages.decode(errors="replace")
@@ -91,6 +96,7 @@ class _Launch:
 
     def __init__(self, words: list[str], stop: threading.Event) -> None:
         self.messages = b""
+        self.base_time_ns: int | None = None
         self._stop, self._deadline_s = stop, time.monotonic() + OPEN_TIMEOUT_S
         # Not standard output, to which NVIDIA's elements print.
         self._frames, sink = os.pipe()
@@ -103,7 +109,7 @@ class _Launch:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 pass_fds=[sink],
-                env=os.environ | {"LC_ALL": "C.UTF-8", "LANGUAGE": "C"},
+                env=os.environ | _ENVIRONMENT,
                 start_new_session=True,  # Ctrl-C is for the survey to handle
             )
         finally:
@@ -125,6 +131,8 @@ class _Launch:
 
     def _read_messages(self) -> bool:
         text = os.read(self._errors.fileno(), _KEPT_MESSAGE_BYTES)
+        for hours, minutes, seconds, nanoseconds in _BASE_TIME.findall(self.messages + text):
+            self.base_time_ns = (int(hours) * 3600 + int(minutes) * 60 + int(seconds)) * SECOND_NS + int(nanoseconds)
         self.messages = (self.messages + text)[-_KEPT_MESSAGE_BYTES:]
         return bool(text)
 
@@ -135,7 +143,7 @@ class _Launch:
         try:
             self._process.wait(_EXIT_TIMEOUT_S)
         except subprocess.TimeoutExpired:
-            self._process.kill()
+            self._process.kill()  # not waited for, as a driver can hold it; subprocess reaps it later
         else:
             self._read_messages()
         self._errors.close()

@@ -19,7 +19,8 @@ from .presence import Presence
 
 COVERED = "its lens is covered, or it is too dark"
 _FROZEN, _BEHIND = "it repeats one picture", "its frames come too late"
-_LENS_CHECK_NS, _MAX_AGE_NS = SECOND_NS // 4, SECOND_NS
+_LENS_CHECK_NS = SECOND_NS // 4
+_MAX_AGE_NS = 300_000_000  # leaving out older frames frees a core for the decoder to catch up
 
 
 class Intake:
@@ -57,7 +58,7 @@ class Intake:
             self._camera.name, self.captured, capture.taken_ns - self._origin_ns, capture.picture
         )
         self.captured += 1
-        if now_ns - frame.time_ns > _MAX_AGE_NS:
+        if now_ns - frame.time_ns - capture.transit_ns > _MAX_AGE_NS:
             if self._is_due(frame):
                 self._on_drop(frame)
             self._reopen_if_lasting(_BEHIND, now_ns)
@@ -67,7 +68,7 @@ class Intake:
             self._reopen_if_lasting(_FROZEN, now_ns)
         else:
             self._faulty_since_ns = None
-            self.presence.see(frame.time_ns, SILENT[0])
+            self.presence.see(frame.time_ns + capture.transit_ns, SILENT[0])
             if self._is_due(frame) and (dropped := self.due.offer(frame)):
                 self._on_drop(dropped)
 

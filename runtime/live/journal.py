@@ -1,9 +1,9 @@
 """The one thread that writes a live drive, so that a slow disk holds up no camera or receiver."""
 
-import os
 import queue
 import re
 import sqlite3
+import tempfile
 import threading
 import time
 from collections import deque
@@ -31,9 +31,11 @@ _FULL = "the disk was nearly full"
 
 def start_drive(out: Path, facts: DriveFacts) -> DriveWriter:
     """A drive in the next numbered folder. The system's date may be 1970, so it names nothing."""
-    drive = DriveWriter(out / f".starting-{os.urandom(4).hex()}", facts, [])
-    numbers = (re.fullmatch(r"drive-([0-9]+)", path.name) for path in out.iterdir())
-    drive.move_to(out / f"drive-{1 + max((int(number[1]) for number in numbers if number), default=0):04}")
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".starting-", dir=out) as hidden:
+        drive = DriveWriter(Path(hidden) / "drive", facts, [])
+        numbers = (re.fullmatch(r"drive-([0-9]+)", path.name) for path in out.iterdir())
+        drive.move_to(out / f"drive-{1 + max((int(number[1]) for number in numbers if number), default=0):04}")
     return drive
 
 

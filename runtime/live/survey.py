@@ -35,7 +35,7 @@ from .systemd import notify
 log = logging.getLogger(__name__)
 
 _STATUS_EVERY_S, _STUCK_S = 0.25, 10.0
-_NEXT_FIX_S, _HUNG_DEVICE_S = 1.3, 0.1
+_NEXT_FIX_S, _HUNG_S = 1.3, 0.1
 
 
 def check_devices(settings: Settings) -> Size:
@@ -104,6 +104,10 @@ class LiveSurvey:
             self._dashboard.count(result[0])
             on_analysed(result[0])
 
+        def show() -> None:  # on a thread of its own, as a terminal behind a lost connection blocks
+            while not ended.wait(_STATUS_EVERY_S):
+                on_status(self.status)
+
         with closing(self._drive):
             with ExitStack() as cleanup:
 
@@ -113,11 +117,12 @@ class LiveSurvey:
 
                 watched = self._intake.presence, self._navigator.presence
                 start("journal", lambda: self._journal.run(watched, written), written, None)
-                start("camera", self._intake.run, stop, _HUNG_DEVICE_S)
-                start("gps", lambda: self._read_gps(gps_ended), gps_ended, _HUNG_DEVICE_S)
-                start("status", lambda: self._report(on_status, ended), ended, _HUNG_DEVICE_S)
+                start("camera", self._intake.run, stop, _HUNG_S)
+                start("gps", lambda: self._read_gps(gps_ended), gps_ended, _HUNG_S)
+                start("watch", lambda: self._watch(ended), ended, _HUNG_S)
+                start("show", show, ended, _HUNG_S)
                 picture_jpeg = self._dashboard.picture_jpeg
-                start("page", lambda: serve(self._settings, lambda: self.status, picture_jpeg, ended), ended, 0.1)
+                start("page", lambda: serve(self._settings, lambda: self.status, picture_jpeg, ended), ended, _HUNG_S)
                 notify("READY=1")
                 run_pipeline(self._intake.due, self._analyse, write, worker_count(self._settings.size_px))
                 notify("STOPPING=1")
@@ -168,7 +173,7 @@ class LiveSurvey:
                 return
             time.sleep(0.02)
 
-    def _report(self, on_status: Callable[[Status], None], end: threading.Event) -> None:
+    def _watch(self, end: threading.Event) -> None:
         """Only a stuck disk or back end starves the watchdog: a restart would not bring a device back."""
         while not end.wait(_STATUS_EVERY_S):
             status = self._dashboard.status(self.folder.name)
@@ -179,4 +184,3 @@ class LiveSurvey:
                 stuck = Alarm("SURVEY STUCK", "the disk or the back end does not answer")
                 status = replace(status, alarms=[stuck, *status.alarms])
             self.status = status
-            on_status(status)

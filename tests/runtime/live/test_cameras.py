@@ -2,7 +2,7 @@ import os
 import signal
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -45,8 +45,13 @@ def watching(source):
 
 
 def launchers():
-    children = (int(pid) for path in Path("/proc/self/task").glob("*/children") for pid in path.read_text().split())
-    return [pid for pid in children if Path(f"/proc/{pid}/comm").read_text().startswith("gst-launch")]
+    """This process's own, unless they have ended."""
+    found = []
+    for path in (folder / "stat" for folder in Path("/proc").iterdir() if folder.name.isdigit()):
+        with suppress(OSError):
+            pid, name, state, parent = path.read_text().split()[:4]
+            found += [int(pid)] if (name, parent) == ("(gst-launch-1.0)", str(os.getpid())) and state != "Z" else []
+    return found
 
 
 def test_a_file_plays_at_its_own_rate(clip):
@@ -55,14 +60,28 @@ def test_a_file_plays_at_its_own_rate(clip):
     assert started_ns <= frames[0].taken_ns < frames[-1].taken_ns <= time.monotonic_ns()
 
 
+def test_a_usb_cameras_frames_are_read_until_it_stops(clip, monkeypatch):
+    """No V4L2 device is at hand, so OpenCV reads a file in its place."""
+    opened = cv2.VideoCapture(str(clip))
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: opened)
+    frames = choose_camera("/dev/null", (640, 480), 30).connect(threading.Event())
+    assert {capture.picture.size for capture in islice(frames, 50)} == {(320, 192)}
+    with pytest.raises(DeviceLost, match="sends no frames"):
+        next(frames)
+    assert not opened.isOpened()
+
+
 def test_delays_on_the_way_do_not_shift_a_frame():
     stamps_ns = np.arange(3000) * 33_333_333
     taken_ns = 5 * 10**9 + stamps_ns * (1 + 100e-6)
     arrivals_ns = taken_ns + np.random.default_rng(0).exponential(30e6, len(stamps_ns))
     clock = StreamClock()
-    found_ns = [clock.taken_ns(int(stamp), int(arrival)) for stamp, arrival in zip(stamps_ns, arrivals_ns, strict=True)]
+    found_ns = [
+        clock.capture(None, int(stamp), int(arrival)).taken_ns
+        for stamp, arrival in zip(stamps_ns, arrivals_ns, strict=True)
+    ]
     assert np.abs(found_ns - taken_ns)[100:].max() < 5e6
-    assert clock.taken_ns(0, 200 * 10**9) == 200 * 10**9  # the stream's clock starts again
+    assert clock.capture(None, 0, 200 * 10**9, origin_ns=0).taken_ns == 200 * 10**9  # on a new clock
 
 
 @pytest.mark.parametrize("ending", ["", " ! videoconvert ! video/x-raw,format=BGR ! appsink drop=true"])
@@ -73,6 +92,13 @@ def test_a_pipeline_gives_its_pictures_in_their_colours(ending):
     assert first.picture.size == (1282, 720)
     assert view(first.picture, WHOLE.region((1282, 720)), 64)[9, 9].tolist() == pytest.approx([32, 96, 192], abs=4)
     assert first.taken_ns < second.taken_ns <= time.monotonic_ns()
+
+
+def test_a_pipelines_own_delay_does_not_shift_its_frames():
+    program("gst-launch-1.0")
+    (capture,) = captures(f"{NOISE} ! queue max-size-time=0 min-threshold-time=600000000")
+    assert capture.transit_ns > 0.5e9
+    assert capture.taken_ns + capture.transit_ns <= time.monotonic_ns()
 
 
 def test_a_pipeline_that_hangs_or_dies_is_started_again():

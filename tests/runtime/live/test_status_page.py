@@ -70,7 +70,7 @@ def test_a_phone_shows_the_survey_and_its_alarms(tmp_path):
             page.goto(f"http://127.0.0.1:{port}/?token={TOKEN}")
             shows("#banner", "Surveying")
             shows("#speed", "100 km/h")
-            shows("#gps", "9 sats, HDOP 0.9")
+            shows("#gps", "Fix: 9, 0.9")
             shows("#counts", "<b>square</b>")
             shows("#latest", "at 48.1")
             wait_for(lambda: page.evaluate("document.getElementById('picture').naturalWidth") == 320)

@@ -208,6 +208,11 @@ def test_a_filling_disk_stops_recording_then_photos_then_detections(tmp_path, ca
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
     sql = """SELECT (SELECT count(*) FROM recorded), count(nullif(length(photo_jpeg), 0)), count(*) FROM detections"""
     growth = []
+
+    def commit_with(free_mb):
+        disk.free = free_mb * 10**6
+        wait_for(lambda: survey.status.free_mb == free_mb)
+
     with surveying(tmp_path, camera, record=True, every_frame=True) as survey:
         for free_mb, lacking in (
             (1000, None),
@@ -216,10 +221,10 @@ def test_a_filling_disk_stops_recording_then_photos_then_detections(tmp_path, ca
             (9, "recording or photos or detections"),
             (1000, None),
         ):
-            disk.free = free_mb * 10**6
-            wait_for(lambda free_mb=free_mb: survey.status.free_mb == free_mb)
+            commit_with(free_mb)
             before = query(survey.folder, sql)[0]
-            analyse_more(survey, 25)
+            analyse_more(survey, 20)
+            commit_with(free_mb + 0.5)
             growth.append(np.sign(np.subtract(query(survey.folder, sql)[0], before)).tolist())
             causes = [cause for title, cause in alarms(survey).items() if title.startswith("DISK")]
             assert causes == ([f"no room for {lacking}"] if lacking else [])
