@@ -9,12 +9,12 @@ from rich.console import Console
 
 from ..runtime.progress import Progress
 
-_messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
-    _messages.print(message)
+    messages.print(message)
 
 
 class ConsoleHandler(logging.Handler):
@@ -25,7 +25,7 @@ class ConsoleHandler(logging.Handler):
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
     with rich.progress.Progress(
-        console=_messages, transient=True, disable=not _messages.is_terminal, refresh_per_second=4
+        console=messages, transient=True, disable=not messages.is_terminal, refresh_per_second=4
     ) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -8,12 +8,12 @@ import sys
 import typer
 
 from ..runtime.errors import BackendError, InputError
-from . import adapt, bench, calibrate, demo, detect, evaluate, export, replay, report, track, train
+from . import adapt, bench, calibrate, demo, detect, doctor, evaluate, export, live, replay, report, track, train
 from .console import ConsoleHandler, say
 
 BAD_INPUT, FAILURE = 2, 1
 _TRAIN_EXTRA = frozenset(
-    {"PIL", "matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "tomli", "torch", "yaml"}
+    {"PIL", "matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "yaml"}
 )
 _WRONG_PATH = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 
@@ -26,6 +26,8 @@ app = typer.Typer(
 for command in (
     demo.demo,
     replay.replay,
+    live.live,
+    doctor.doctor,
     detect.detect,
     track.track,
     report.report,

@@ -10,11 +10,12 @@ from ..runtime.errors import InputError
 from ..runtime.progress import Progress
 from .console import progress_bar, say
 from .options import BackendName, CropShares, Model, Threshold, open_detector
+from .replay_drive import recorded_drive
 from .report import report
 
 
 def replay(
-    video: Annotated[Path, typer.Argument(help="The road video: MP4, MOV, MKV, TS or AVI.")],
+    video: Annotated[Path, typer.Argument(help="The road video (MP4, MOV, MKV, TS or AVI), or a recorded drive.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the drive and its outputs.")],
     gps: Annotated[Path | None, typer.Option(metavar="FILE", help="The drive's NMEA or GPX log.")] = None,
     start: Annotated[
@@ -48,6 +49,12 @@ def replay(
     spacing_m = DEFAULT_SPACING_M if spacing is None else spacing
     start_time, road = None if start is None else _parse_time(start), Crop(*crop)
     require_unused(out)
+    if video.is_dir():
+        if gps or start or spacing:
+            raise InputError(f"{video} has its own GPS, times and frames. Leave out --gps, --start and --spacing.")
+        given_crop = None if road == Crop() else road
+        replay_and_report(out, recorded_drive(video, out, model, threshold, backend, given_crop, annotated_video))
+        return
     with closing(Video(video)) as source:
         picture = source.size
     detector = open_detector(model, threshold, backend, picture=picture, crop=road)

@@ -10,7 +10,8 @@ fi
 
 sudo apt-get update
 # JetPack's own TensorRT, NVRTC and OpenCV: pip has none that work here.
-sudo apt-get install --yes nvidia-jetpack python3-libnvinfer python3-venv
+sudo apt-get install --yes nvidia-jetpack python3-libnvinfer python3-venv \
+    gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 
 cuda=$(readlink -f /usr/local/cuda)
 case "$cuda" in

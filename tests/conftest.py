@@ -8,7 +8,7 @@ from helpers import marked_picture, northward_log, write_video
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-TRAIN_EXTRA = ("matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "tomli", "torch", "yaml")
+TRAIN_EXTRA = ("matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "yaml")
 collect_ignore = [] if all(map(find_spec, TRAIN_EXTRA)) else ["training", "export", "calibration"]
 
 
