@@ -1,6 +1,7 @@
-"""A straight two-lane road, seen from above."""
+"""A two-lane road, seen from above and with its bends straightened."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +17,16 @@ _EDGE_LINES_M, _CENTRE_LINE_M, _LINE_WIDTH_M = (-5.25, 1.85), -1.7, 0.12
 _DASH_M, _DASH_PERIOD_M = 3.0, 9.0
 _TILE_M = 12.0
 _GRASS_BGR = np.array([0.5, 0.92, 0.74])
+_FEATHER_M = 0.15
+
+
+class Photo(NamedTuple):
+    """A top-down photo of real road, laid on the simulated one with its top pointing along it."""
+
+    bgr: Image
+    along_m: float
+    right_m: float
+    side_m: float
 
 
 def _column(right_m: float) -> int:
@@ -26,7 +37,7 @@ def _row(along_m: float) -> int:
     return round(along_m / PIXEL_M)
 
 
-def paint_road(length_m: float, damages: Sequence[Damage], rng: Generator) -> Image:
+def paint_road(length_m: float, damages: Sequence[Damage], rng: Generator, photos: Sequence[Photo] = ()) -> Image:
     """BGR; row 0 is the start, column 0 the left edge, and each pixel is `PIXEL_M` square."""
     shape = _row(_TILE_M), _column(RIGHT_EDGE_M)
     texture = 128 + sum(
@@ -48,7 +59,20 @@ def paint_road(length_m: float, damages: Sequence[Damage], rng: Generator) -> Im
         draw(damage, grey[along, across], rng)
 
     bgr = np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), np.uint8)
+    for photo in photos:
+        _lay(photo, bgr)
     for verge in (slice(_column(_TARMAC_M[0])), slice(_column(_TARMAC_M[1]), None)):
         bgr[:, verge] = cv2.transform(bgr[:, verge], np.diag(_GRASS_BGR))
     bgr[:, [0, -1]] = 128 * _GRASS_BGR  # the camera repeats these to the horizon
     return bgr
+
+
+def _lay(photo: Photo, road: Image) -> None:
+    """Brought to the road's brightness and faded in, so that its border does not look like a crack."""
+    side_px = _row(photo.side_m)
+    top, left = _row(photo.along_m - photo.side_m / 2), _column(photo.right_m - photo.side_m / 2)
+    patch = road[top : top + side_px, left : left + side_px]
+    laid = cv2.resize(photo.bgr, (side_px, side_px), interpolation=cv2.INTER_AREA)[::-1].astype(np.float32)
+    laid *= 128 / laid.mean(axis=(0, 1))
+    ramp = np.clip(np.minimum(np.arange(side_px), np.arange(side_px)[::-1]) * PIXEL_M / _FEATHER_M, 0, 1)
+    patch[:] = np.clip(patch + np.outer(ramp, ramp)[..., None] * (laid - patch), 0, 255)

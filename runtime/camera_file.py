@@ -1,0 +1,39 @@
+"""Reading and writing camera.toml."""
+
+import json
+from pathlib import Path
+
+import tomli
+from pydantic import ValidationError
+
+from .camera import Camera
+from .errors import InputError, require_file
+from .files import replacing
+
+CAMERA_NAME = "camera.toml"
+
+
+def read_camera(path: Path) -> Camera:
+    require_file(path, "Write one with pavecam calibrate camera.")
+    try:
+        keys = tomli.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path} is not TOML in UTF-8: {error}. Write lines like height_m = 1.45, and save it as UTF-8."
+        ) from error
+    return checked_camera(keys, str(path))
+
+
+def checked_camera(keys: dict[str, object], origin: str) -> Camera:
+    try:
+        # As JSON, strict checking takes a list for a tuple, and still refuses `true` for a height.
+        return Camera.model_validate_json(json.dumps(keys, default=str), strict=True)
+    except ValidationError as error:
+        faults = "; ".join(": ".join([*map(str, fault["loc"][:1]), fault["msg"]]) for fault in error.errors())
+        raise InputError(f"{origin}: {faults}. The keys are listed in docs/camera.md.") from error
+
+
+def write_camera(camera: Camera, path: Path) -> None:
+    keys = camera.model_dump(exclude_none=True)
+    with replacing(path) as partial:
+        partial.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()), encoding="utf-8")
