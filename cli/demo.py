@@ -9,6 +9,7 @@ from .options import open_detector
 from .replay import replay_and_report, require_unused
 
 _DEFAULT_NAME = "pavecam-demo"
+_SEGMENT_M = 25
 
 
 def demo(
@@ -17,13 +18,16 @@ def demo(
     ] = None,
 ) -> None:
     """Simulate a drive, replay it with the shipped model, and write the outputs."""
+    from ..runtime.camera_file import CAMERA_NAME, read_camera
     from ..runtime.replay import ANNOTATED_NAME, replay
-    from ..simulator.drive import GPS_NAME, TRUTH_NAME, VIDEO_NAME, Drive, simulate
+    from ..simulator.demo import DEMO
+    from ..simulator.drive import GPS_NAME, TRUTH_NAME, VIDEO_NAME, simulate
+    from ..survey.report import PAGE
 
     folder = out or _unused_folder()
     require_unused(folder)
     detector = open_detector(None, None, "auto")
-    drive, simulated = Drive(), folder / "simulated"
+    drive, simulated = DEMO, folder / "simulated"
     with progress_bar("Simulating") as progress:
         simulate(drive, simulated, progress)
     replay_and_report(
@@ -34,11 +38,17 @@ def demo(
             gps=simulated / GPS_NAME,
             start=drive.start,
             detector=detector,
+            crop=read_camera(simulated / CAMERA_NAME).road_crop(drive.camera.size),
+            spacing_m=None,
             annotated_video=True,
             progress=progress,
         ),
+        simulated / CAMERA_NAME,
+        segment_length=_SEGMENT_M,
+        title="Road damage survey of a simulated drive",
     )
-    results.print(f"Watch {folder / ANNOTATED_NAME}. The simulated damage is listed in {simulated / TRUTH_NAME}.")
+    results.print(f"Open {folder / PAGE} in a browser, or watch {folder / ANNOTATED_NAME}.")
+    results.print(f"The simulated damage is listed in {simulated / TRUTH_NAME}.")
 
 
 def _unused_folder() -> Path:

@@ -27,6 +27,12 @@ CropShares = Annotated[
     tuple[float, float, float, float],
     typer.Option(metavar="LEFT TOP RIGHT BOTTOM", help="The road's part of the picture, in shares from 0 to 1."),
 ]
+CameraFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A camera.toml; see pavecam calibrate camera.", show_default="the drive's own, or a guess"
+    ),
+]
 CsvOut = Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")]
 ModelOut = Annotated[Path, typer.Option(metavar="FILE.onnx", help="The model to write.")]
 

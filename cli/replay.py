@@ -2,14 +2,14 @@ from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ..runtime.errors import InputError
 from ..runtime.progress import Progress
 from .console import progress_bar, say
-from .options import BackendName, CropShares, Model, Threshold, open_detector
+from .options import BackendName, CameraFile, CropShares, Model, Threshold, open_detector
 from .report import report
 
 
@@ -25,6 +25,7 @@ def replay(
             show_default="the video's metadata",
         ),
     ] = None,
+    camera: CameraFile = None,
     model: Model = None,
     threshold: Threshold = None,
     backend: BackendName = "auto",
@@ -38,7 +39,8 @@ def replay(
     ] = False,
 ) -> None:
     """Survey a recorded video, with positions from its GPS log."""
-    from ..runtime.pictures import Crop
+    from ..runtime.camera_file import read_camera
+    from ..runtime.pictures import WHOLE, Crop
     from ..runtime.replay import replay as replay_video
     from ..runtime.sampling import DEFAULT_SPACING_M
     from ..runtime.video import Video
@@ -50,6 +52,9 @@ def replay(
     require_unused(out)
     with closing(Video(video)) as source:
         picture = source.size
+    if camera:
+        cameras_road = read_camera(camera).road_crop(picture)
+        road = cameras_road if road == WHOLE else road
     detector = open_detector(model, threshold, backend, picture=picture, crop=road)
     replay_and_report(
         out,
@@ -64,6 +69,7 @@ def replay(
             annotated_video=annotated_video,
             progress=progress,
         ),
+        camera,
     )
 
 
@@ -75,19 +81,20 @@ def require_unused(out: Path) -> None:
     require_no_outputs(out)
 
 
-def replay_and_report(out: Path, run: Callable[[Progress], None]) -> None:
-    """`out` has passed `require_unused`, so a drive in it is this run's."""
+def replay_and_report(out: Path, run: Callable[[Progress], None], camera: Path | None = None, **options: Any) -> None:
+    """`out` has passed `require_unused`, so a drive in it is this run's. `options` are the report's."""
+    from ..runtime.camera_file import kept_with_drive
     from ..runtime.drive_log import LOG_NAME
 
     try:
-        with progress_bar("Detecting") as progress:
+        with kept_with_drive(camera, out), progress_bar("Detecting") as progress:
             run(progress)
     except (KeyboardInterrupt, InputError):
         if (out / LOG_NAME).exists():
             say("Stopping, and writing what is done.")
-            report([out], out)
+            report([out], out, **options)
         raise
-    report([out], out)
+    report([out], out, **options)
 
 
 def _parse_time(text: str) -> datetime:

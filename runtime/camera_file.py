@@ -1,12 +1,16 @@
 """Reading and writing camera.toml."""
 
 import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import tomli
 from pydantic import ValidationError
 
 from .camera import Camera
+from .drive_log import LOG_NAME
 from .errors import InputError, require_file
 from .files import replacing
 
@@ -37,3 +41,27 @@ def write_camera(camera: Camera, path: Path) -> None:
     keys = camera.model_dump(exclude_none=True)
     with replacing(path) as partial:
         partial.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()), encoding="utf-8")
+
+
+@contextmanager
+def kept_with_drive(file: Path | None, folder: Path) -> Iterator[None]:
+    """Copy the file into the folder of a drive about to be made, so that even a killed run has it.
+
+    If no drive comes of it, the folder is left as it was.
+    """
+    copy, folder_was_there = folder / CAMERA_NAME, folder.exists()
+    if file and copy.exists() and copy.read_bytes() != file.read_bytes():
+        raise InputError(f"{folder} already holds another {CAMERA_NAME}. Choose a new --out folder.")
+    if file is None or copy.exists():
+        yield
+        return
+    with replacing(copy) as partial:
+        shutil.copyfile(file, partial)
+    try:
+        yield
+    finally:
+        if not (folder / LOG_NAME).exists():
+            copy.unlink()
+            if not folder_was_there:
+                with suppress(OSError):  # something else was put there meanwhile
+                    folder.rmdir()

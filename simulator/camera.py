@@ -67,7 +67,9 @@ class Renderer:
 
     def render(self, along_m: float, right_m: float = 0.0, facing: int = 1, nod_deg: float = 0.0) -> Image:
         """`facing` is -1 for a vehicle that has turned round."""
-        right, ahead, weight = np.moveaxis(self._pixels @ np.linalg.inv(self._camera.nodded(nod_deg).homography()).T, 2, 0)
+        right, ahead, weight = np.moveaxis(
+            self._pixels @ np.linalg.inv(self._camera.nodded(nod_deg).homography()).T, 2, 0
+        )
         level_ray = ahead - 1j * right
         on_road = level_ray / np.maximum(weight, np.abs(level_ray) / _FARTHEST_M)
         points = self._course.point(along_m, right_m) + on_road * facing * self._course.direction(along_m)

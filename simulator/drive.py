@@ -118,7 +118,9 @@ class Drive:
         drift = self._chance().standard_normal((count + _DRIFT_SMOOTHING_S - 1, 2)) @ [1, 1j]
         for second in range(1, len(drift)):
             drift[second] = kept * drift[second - 1] + math.sqrt(1 - kept**2) * drift[second]
-        return np.asarray(self.gps_drift_m * np.convolve(drift, np.ones(_DRIFT_SMOOTHING_S) / _DRIFT_SMOOTHING_S, "valid"))
+        return np.asarray(
+            self.gps_drift_m * np.convolve(drift, np.ones(_DRIFT_SMOOTHING_S) / _DRIFT_SMOOTHING_S, "valid")
+        )
 
     def _chance(self) -> np.random.Generator:
         """The seed makes the road; a drive over it at another time has other errors."""

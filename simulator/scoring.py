@@ -26,7 +26,9 @@ def scattered(start_m: float, end_m: float, seed: int, gaps_m: tuple[float, floa
         length_m, width_m = (rng.uniform(*limits) for limits in _SIZES_M[name])
         if along_m + length_m > end_m:
             return tuple(damages)
-        damages.append(Damage(name, along_m + length_m / 2, rng.uniform(-1, 1) * (1.3 - width_m / 2), length_m, width_m))
+        damages.append(
+            Damage(name, along_m + length_m / 2, rng.uniform(-1, 1) * (1.3 - width_m / 2), length_m, width_m)
+        )
         along_m += length_m + rng.uniform(*gaps_m)
 
 

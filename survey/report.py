@@ -1,40 +1,52 @@
 """Writing every output from one or more drive logs."""
 
-import array
 import itertools
-import math
-import re
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..runtime.drive_log import LOG_NAME, DriveReader, LoggedDetection
+from ..runtime.camera import Camera
+from ..runtime.drive_log import LOG_NAME
 from ..runtime.errors import InputError
-from ..runtime.gps.track import Track
+from ..runtime.files import replacing
 from ..runtime.progress import Progress, silent
-from ..runtime.utc import iso_times
-from .tables import DETECTION_COLUMNS, Row, csv_table, detection_row, geojson_points, write_track
+from .coverage import lines_of
+from .crops import CROPS, remove_stale_crops, write_crops
+from .defect_layer import defect_layer
+from .detection_table import COLUMNS, detection_rows
+from .driven_roads import driven_roads, simplified
+from .findings import Findings, open_findings
+from .geopackage import write_geopackage
+from .kml import write_kml
+from .layer import line_layer
+from .notes import drive_notes
+from .page import report_page
+from .request import REQUEST_NAME, Request
+from .road_files import RoadFile, read_roads
+from .roads import SNAP_M, Network
+from .segments import DEFAULT_SEGMENT_M, segments_of
+from .tables import Row, csv_table, geojson_points, write_track
 
-DETECTIONS_CSV, DETECTIONS_GEOJSON, TRACK_CSV, CROPS = OUTPUT_NAMES = (
-    "detections.csv",
-    "detections.geojson",
-    "track.csv",
-    "crops",
+DETECTIONS_CSV, TRACK_CSV, DEFECTS_CSV, SEGMENTS_CSV = "detections.csv", "track.csv", "defects.csv", "segments.csv"
+GEOPACKAGE, KML, PAGE = "survey.gpkg", "survey.kml", "report.html"
+OUTPUT_NAMES = (
+    *(DETECTIONS_CSV, "detections.geojson", DEFECTS_CSV, "defects.geojson", SEGMENTS_CSV, TRACK_CSV),
+    *(GEOPACKAGE, KML, PAGE, REQUEST_NAME, CROPS),
 )
-_CROP_NAME = re.compile(r"detection-([0-9]{7,})-([0-9a-f]{8})\.jpg")
-_ROWS_AT_ONCE = 256
+ALL_PHOTOS_UP_TO = 50_000
+_SEGMENT_RANGE_M = 5, 100_000
 
 
 @dataclass(frozen=True)
 class Summary:
     frames: int
     detections: Counter[str]
+    defects: Counter[str]
+    surveyed_m: float
     notes: list[str]
 
 
@@ -44,76 +56,107 @@ def require_no_outputs(folder: Path) -> None:
             raise InputError(f"{folder} already holds {name}, which would be overwritten. Choose a new --out folder.")
 
 
-def report(drives: Sequence[Path], out: Path, progress: Progress = silent) -> Summary:
+def report(
+    drives: Sequence[Path],
+    out: Path,
+    progress: Progress = silent,
+    *,
+    camera: Camera | None = None,
+    roads: RoadFile | None = None,
+    segment_m: float = DEFAULT_SEGMENT_M,
+    title: str | None = None,
+    all_photos: bool = False,
+) -> Summary:
     """Write the drives' outputs in `out`, in place of an earlier report's. Interrupted drives work too."""
-    with ExitStack() as cleanup:
-        opened = [cleanup.enter_context(closing(DriveReader(drive))) for drive in drives]
-        readers = list({reader.path.resolve(): reader for reader in opened}.values())
-        if (out / LOG_NAME).exists() and [reader.path.resolve() for reader in readers] != [(out / LOG_NAME).resolve()]:
+    request = Request(
+        drives=list(drives), camera=camera, roads=roads, segment_m=segment_m, title=title, all_photos=all_photos
+    )
+    return write_report(request, out, progress)
+
+
+def write_report(request: Request, out: Path, progress: Progress = silent) -> Summary:
+    """All input is checked before anything is written, and the files take their places together at the end."""
+    least_m, most_m = _SEGMENT_RANGE_M
+    if not least_m <= request.segment_m <= most_m:
+        raise InputError(f"The segment length {request.segment_m:g} m is out of range. Give {least_m} to {most_m} m.")
+    with open_findings(request.drives, request.camera) as findings, ExitStack() as files:
+        _require_own_folder(out, findings, request)
+        plane, counted = findings.plane, np.flatnonzero(findings.counted())
+        roads = read_roads(request.roads, plane) if request.roads else driven_roads(findings.driven)
+        defects = findings.reviewed_defects().take(counted)
+        segments, placed = segments_of(
+            Network(roads, plane), defects, findings.seen, findings.classes, plane, request.segment_m
+        )
+        surveyed_m = float(segments.columns["surveyed_share"] @ segments.columns["length_m"])
+        if request.roads and len(findings.seen) and not surveyed_m:
+            raise InputError(
+                f"No road in {request.roads.path} runs within {SNAP_M:g} m of the drive. "
+                "Check that it covers this area and states the right coordinate system, or leave --roads out."
+            )
+        notes = _notes(findings)
+        if strays := np.count_nonzero(placed.segment < 0):
+            notes.append(f"{strays} defects lie over {SNAP_M:g} m from every road, and are in no segment.")
+
+        box_count = len(findings.defect_of_box)
+        every_photo = request.all_photos or box_count <= ALL_PHOTOS_UP_TO
+        checksums = write_crops(findings, np.arange(box_count) if every_photo else defects.best_box, out, progress)
+        # Ids count the defects that are left out too, so that a review changes none.
+        points = defect_layer(findings, defects, counted + 1, placed, segments, checksums)
+        swaths = list(map(simplified, lines_of(findings.seen)))
+        seen = line_layer("coverage", {"id": np.arange(len(swaths)) + 1}, swaths, plane)
+
+        def file(name: str) -> Path:
+            return files.enter_context(replacing(out / name))
+
+        def table(name: str, columns: Sequence[str], rows: Iterable[Row], as_points: bool = True) -> None:
+            adders = [files.enter_context(csv_table(out / name, columns))]
+            if as_points:
+                adders.append(files.enter_context(geojson_points((out / name).with_suffix(".geojson"), columns)))
+            for row in rows:
+                for add in adders:
+                    add(row)
+
+        defect_ids = np.zeros(len(findings.defects), np.int64)
+        defect_ids[counted] = counted + 1
+        table(DETECTIONS_CSV, COLUMNS, detection_rows(findings, checksums, defect_ids))
+        table(DEFECTS_CSV, list(points.columns), points.rows())
+        table(SEGMENTS_CSV, list(segments.columns), segments.rows(), as_points=False)
+        write_track(file(TRACK_CSV), list(itertools.chain(*(drive.fixes for drive in findings.drives))))
+        write_geopackage([points, segments, seen], file(GEOPACKAGE))
+        write_kml(segments, points, findings.classes, file(KML))
+        file(PAGE).write_bytes(report_page(findings, request, points, segments, notes, out).encode(errors="replace"))
+        file(REQUEST_NAME).write_text(request.stored(out), encoding="utf-8")
+    remove_stale_crops(checksums, out)
+
+    def by_class(class_ids: Iterable[int]) -> Counter[str]:
+        return Counter({findings.classes[class_id]: count for class_id, count in Counter(class_ids).items()})
+
+    return Summary(
+        frames=sum(len(drive.frames) for drive in findings.drives),
+        detections=by_class(itertools.chain(*(drive.boxes.class_id.tolist() for drive in findings.drives))),
+        defects=by_class(defects.class_id.tolist()),
+        surveyed_m=surveyed_m,
+        notes=notes,
+    )
+
+
+def _require_own_folder(out: Path, findings: Findings, request: Request) -> None:
+    logs = [drive.reader.path.resolve() for drive in findings.drives]
+    if (out / LOG_NAME).exists():
+        if logs != [(out / LOG_NAME).resolve()]:
             raise InputError(
                 f"{out} already holds a drive, whose own files would be overwritten. Choose a new --out folder."
             )
-        fixes = [reader.fixes() for reader in readers]
-        total = sum(reader.detection_count() for reader in readers)
-
-        (out / CROPS).mkdir(parents=True, exist_ok=True)
-        columns = (*DETECTION_COLUMNS, "photo")
-        add_to_csv = cleanup.enter_context(csv_table(out / DETECTIONS_CSV, columns))
-        add_to_geojson = cleanup.enter_context(geojson_points(out / DETECTIONS_GEOJSON, columns))
-        counts: Counter[str] = Counter()
-        frames, notes, checksums = 0, [], array.array("L")
-        for reader, track in zip(readers, map(Track, fixes), strict=True):
-            for detection, row in _tagged(reader, track):
-                # With its checksum in the name, no photo replaces one that an earlier table still names.
-                checksums.append(zlib.crc32(detection.photo_jpeg))
-                photo = f"{CROPS}/detection-{len(checksums):07}-{checksums[-1]:08x}.jpg"
-                (out / photo).write_bytes(detection.photo_jpeg)
-                add_to_csv((*row, photo))
-                add_to_geojson((*row, photo))
-                counts[detection.class_name] += 1
-                progress(len(checksums), total)
-            placed = _frames_placed(reader, track)
-            frames += len(placed)
-            notes += [f"{reader.path.parent}: {note}" for note in _notes(reader, track, placed)]
-        write_track(out / TRACK_CSV, list(itertools.chain(*fixes)))
-    _remove_stale_crops(checksums, out / CROPS)
-    return Summary(frames, counts, notes)
+    elif not (out / CROPS).is_dir():  # which every report makes first
+        require_no_outputs(out)
+    if request.roads and request.roads.path.resolve() in [(out / name).resolve() for name in OUTPUT_NAMES]:
+        raise InputError(f"{request.roads.path} would be overwritten by the report. Choose another --out folder.")
 
 
-def _tagged(reader: DriveReader, track: Track) -> Iterator[tuple[LoggedDetection, Row]]:
-    """Each detection with the time of its frame, and the antenna's position then."""
-    start_ns, detections = reader.facts.start_utc_ns, reader.detections()
-    while chunk := list(itertools.islice(detections, _ROWS_AT_ONCE)):
-        times_ns = reader.utc_ns(np.array([detection.time_ns for detection in chunk], np.int64))
-        for found, time, place in zip(chunk, iso_times(times_ns), track.positions(times_ns).tolist(), strict=True):
-            time_utc, position = None if start_ns is None else time, None if math.isnan(place[0]) else place
-            box_px = found.x1, found.y1, found.x2, found.y2
-            yield (
-                found,
-                detection_row(
-                    found.source, found.frame, time_utc, found.class_name, found.confidence, box_px, position
-                ),
-            )
-
-
-def _frames_placed(reader: DriveReader, track: Track) -> NDArray[np.bool_]:
-    times_ns = reader.utc_ns(np.fromiter(reader.frame_times_ns(), np.int64))
-    return np.isfinite(track.positions(times_ns)[:, 0])
-
-
-def _notes(reader: DriveReader, track: Track, placed: NDArray[np.bool_]) -> Iterator[str]:
-    yield from reader.notes()
-    if not reader.facts.complete:
-        yield f"the drive did not run to its end; it holds the first {len(placed)} frames analysed."
-    if not len(track.times_utc_ns):
-        yield "no GPS log was given, so there are no positions. Replay with --gps to get them."
-    elif not placed.all():
-        yield f"{np.count_nonzero(~placed)} of {len(placed)} frames have no position: the log has no fix there."
-
-
-def _remove_stale_crops(checksums: Sequence[int], folder: Path) -> None:
-    for path in folder.iterdir():
-        if match := _CROP_NAME.fullmatch(path.name):
-            place = int(match[1]) - 1
-            if place >= len(checksums) or checksums[place] != int(match[2], 16):
-                path.unlink()
+def _notes(findings: Findings) -> list[str]:
+    placed = {drive: len(rows) for drive, rows, _ in findings.by_drive(np.flatnonzero(findings.defect_of_box >= 0))}
+    return [
+        f"{drive.folder.resolve().name}: {note}"
+        for drive in findings.drives
+        for note in drive_notes(drive, placed.get(drive, 0))
+    ]

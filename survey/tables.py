@@ -1,12 +1,12 @@
 """The CSV and GeoJSON files that users open, and their columns."""
 
 import csv
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import to_json
 
 from ..runtime.errors import require_suffix
 from ..runtime.files import replacing
@@ -29,7 +29,7 @@ DETECTION_COLUMNS = (
     "longitude",
 )
 TRACK_COLUMNS = ("time_utc", "latitude", "longitude", "altitude_m", "speed_mps", "course_deg", "hdop")
-_DEGREE_DECIMALS = 8  # a millimetre
+DEGREE_DECIMALS = 8  # a millimetre
 _FIXES_AT_ONCE = 4096
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -43,7 +43,7 @@ def detection_row(
     box_px: Iterable[float],
     position: Sequence[float] | None,
 ) -> Row:
-    place = (round(degrees, _DEGREE_DECIMALS) for degrees in position) if position else (None, None)
+    place = (round(degrees, DEGREE_DECIMALS) for degrees in position) if position else (None, None)
     return (source, frame, time_utc, class_name, round(confidence, 4), *(round(side, 1) for side in box_px), *place)
 
 
@@ -62,20 +62,20 @@ def csv_table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], No
 @contextmanager
 def geojson_points(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
     """Yield a function that adds a row as a feature. One without a position has a null geometry."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
-        separator = ""
+    with replacing(path) as partial, partial.open("wb") as file:
+        separator = b""
 
         def add(row: Row) -> None:
             nonlocal separator
             properties = dict(zip(columns, row, strict=True))
             point = {"type": "Point", "coordinates": [properties["longitude"], properties["latitude"]]}
             geometry = None if properties["latitude"] is None else point
-            file.write(separator + json.dumps({"type": "Feature", "geometry": geometry, "properties": properties}))
-            separator = ",\n"
+            file.write(separator + to_json({"type": "Feature", "geometry": geometry, "properties": properties}))
+            separator = b",\n"
 
-        file.write('{"type": "FeatureCollection", "features": [\n')
+        file.write(b'{"type": "FeatureCollection", "features": [\n')
         yield add
-        file.write("\n]}\n")
+        file.write(b"\n]}\n")
 
 
 def write_track(path: Path, fixes: Sequence[Fix]) -> None:
@@ -84,4 +84,4 @@ def write_track(path: Path, fixes: Sequence[Fix]) -> None:
             chunk = fixes[start : start + _FIXES_AT_ONCE]
             for time, fix in zip(iso_times(np.array([fix.time_utc_ns for fix in chunk], np.int64)), chunk, strict=True):
                 extras = (None if value is None else round(value, 3) for value in fix[3:])
-                add((time, round(fix.latitude, _DEGREE_DECIMALS), round(fix.longitude, _DEGREE_DECIMALS), *extras))
+                add((time, round(fix.latitude, DEGREE_DECIMALS), round(fix.longitude, DEGREE_DECIMALS), *extras))

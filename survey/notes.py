@@ -1,0 +1,29 @@
+"""What a survey's reader must be told about its drives."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .drives import Drive
+
+_MOSTLY = 0.5
+
+
+def drive_notes(drive: Drive, placed_boxes: int) -> Iterator[str]:
+    camera, unplaced = drive.camera, np.isnan(drive.frames.place[:, 0])
+    yield from drive.reader.notes()
+    if not drive.facts.complete:
+        yield f"the drive did not run to its end; it holds the first {len(unplaced)} frames analysed."
+    if not drive.fixes:
+        yield "no GPS log was given, so there are no positions, defects or segments. Replay with --gps to get them."
+        return
+    if unplaced.any():
+        yield f"{np.count_nonzero(unplaced)} of {len(unplaced)} frames have no position: the log has no fix there."
+    if not drive.calibrated:
+        yield (
+            f"there is no camera file, so a forward camera {camera.height_m:g} m high, pitched {camera.pitch_deg:g}° "
+            f"down and {camera.horizontal_fov_deg:g}° wide was assumed. Positions, sizes and counts are rough. "
+            "See pavecam calibrate camera."
+        )
+    elif placed_boxes < _MOSTLY * np.count_nonzero(~unplaced[drive.boxes.frame]) and drive.facts.spacing_m:
+        yield f"only {placed_boxes} of {len(drive.boxes)} boxes lie on the road within reach. Check the camera file."
