@@ -71,7 +71,8 @@ def scores(
         ("drift and wobble", rough, [1]),
         ("the same, two passes", rough, [1, 2]),
     ):
-        score = Score()
+        # Photos are crowded, and hold damage that has no label, so there a defect must lie on one of its class.
+        score = Score(near_m=0.5, any_class=False) if roads[0][0].photos else Score()
         for road, truth in roads:
             drives = [replace(road, start=road.start + timedelta(days=day), **errors) for day in days]
             folders = [surveyed(each, work / f"{road.seed}-{each.start.day}", detector) for each in drives]

@@ -1,1 +1,1 @@
-"""Choosing the arithmetic that a model runs in, by measuring it on real pictures."""
+"""Measuring on real pictures: the arithmetic that a model runs in, and a camera's place, lens and clock."""

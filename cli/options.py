@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from ..runtime.errors import InputError
 from .console import say
 
 if TYPE_CHECKING:
@@ -33,6 +35,14 @@ CameraFile = Annotated[
         metavar="FILE", help="A camera.toml; see pavecam calibrate camera.", show_default="the drive's own, or a guess"
     ),
 ]
+Start = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TIME",
+        help="The first frame's time, such as 2026-05-04T10:21:54+02:00.",
+        show_default="the video's metadata",
+    ),
+]
 CsvOut = Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")]
 ModelOut = Annotated[Path, typer.Option(metavar="FILE.onnx", help="The model to write.")]
 
@@ -46,3 +56,12 @@ def open_detector(model: Path | None, threshold: float | None, backend: str, **e
     if detector.info.precision == "fp32":
         say("This model would be faster in a lower precision: see pavecam calibrate precision.")
     return detector
+
+
+def parse_time(text: str | None) -> datetime | None:
+    from dateutil.parser import isoparse
+
+    try:
+        return None if text is None else isoparse(text.strip())
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"--start {text} is not an ISO 8601 time. Write it like 2026-05-04T10:21:54+02:00.") from error

@@ -1,6 +1,5 @@
 from collections.abc import Callable
 from contextlib import closing
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 from ..runtime.errors import InputError
 from ..runtime.progress import Progress
 from .console import progress_bar, say
-from .options import BackendName, CameraFile, CropShares, Model, Threshold, open_detector
+from .options import BackendName, CameraFile, CropShares, Model, Start, Threshold, open_detector, parse_time
 from .report import report
 
 
@@ -17,14 +16,7 @@ def replay(
     video: Annotated[Path, typer.Argument(help="The road video: MP4, MOV, MKV, TS or AVI.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the drive and its outputs.")],
     gps: Annotated[Path | None, typer.Option(metavar="FILE", help="The drive's NMEA or GPX log.")] = None,
-    start: Annotated[
-        str | None,
-        typer.Option(
-            metavar="TIME",
-            help="The first frame's time, such as 2026-05-04T10:21:54+02:00.",
-            show_default="the video's metadata",
-        ),
-    ] = None,
+    start: Start = None,
     camera: CameraFile = None,
     model: Model = None,
     threshold: Threshold = None,
@@ -48,7 +40,7 @@ def replay(
     if every_frame and spacing is not None:
         raise InputError("--every-frame and --spacing contradict each other. Give one of them.")
     spacing_m = DEFAULT_SPACING_M if spacing is None else spacing
-    start_time, road = None if start is None else _parse_time(start), Crop(*crop)
+    start_time, road = parse_time(start), Crop(*crop)
     require_unused(out)
     with closing(Video(video)) as source:
         picture = source.size
@@ -95,12 +87,3 @@ def replay_and_report(out: Path, run: Callable[[Progress], None], camera: Path |
             report([out], out, **options)
         raise
     report([out], out, **options)
-
-
-def _parse_time(text: str) -> datetime:
-    from dateutil.parser import isoparse
-
-    try:
-        return isoparse(text.strip())
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"--start {text} is not an ISO 8601 time. Write it like 2026-05-04T10:21:54+02:00.") from error

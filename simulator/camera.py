@@ -15,7 +15,7 @@ from .road import LEFT_EDGE_M
 _LEVELS = 9
 _HORIZON_BGR, _ZENITH_BGR = (232, 220, 205), (222, 170, 120)
 _CELL_PX = 32  # the road is looked up this often along a row, and in between it is as good as straight
-_FARTHEST_M = 120.0
+_FARTHEST_M = 500.0
 
 
 @dataclass(frozen=True)

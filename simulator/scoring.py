@@ -36,6 +36,8 @@ def scattered(start_m: float, end_m: float, seed: int, gaps_m: tuple[float, floa
 class Score:
     """Each reported defect is put down to one true damage, or is false."""
 
+    near_m: float = 1.5
+    any_class: bool = True
     true: int = 0
     found: int = 0
     twice: int = 0
@@ -48,7 +50,7 @@ class Score:
     ) -> "Score":
         """`reported` are rows of defects.csv.
 
-        A row is put down to the nearest damage that it lies on or within 1.5 m of, by preference one of its class.
+        A row is put down to the nearest damage that it lies on or within `near_m` of, by preference one of its class.
         For that alone, the mean GPS drift of the passes in `drifts` is taken out; errors include it.
         """
         self.true += len(truth)
@@ -65,8 +67,9 @@ class Score:
                 np.maximum(np.abs(offsets.real) - length_m / 2, 0), np.maximum(np.abs(offsets.imag) - width_m / 2, 0)
             ).min(axis=0)
             costs = gaps_m + 0.1 * np.abs(offsets).min(axis=0) + 2 * (names != row["class"])
-            nearest = np.argmin(np.where(gaps_m < 1.5, costs, np.inf))
-            if gaps_m[nearest] < 1.5:
+            possible = (gaps_m < self.near_m) & (self.any_class | (names == row["class"]))
+            nearest = np.argmin(np.where(possible, costs, np.inf))
+            if possible[nearest]:
                 counts[nearest] += 1
                 self.errors_m.append(abs(point - centres[nearest]))
                 self.stated_m.append(float(row["position_error_m"]))

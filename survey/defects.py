@@ -13,6 +13,7 @@ from .sightings import SIGMAS_IN_95, Sightings
 
 _STRAIGHT_M = 12.0  # a longer defect is measured along the vehicle's path, which may bend
 _LEAST_SIZE_M = 0.05
+_VAGUE_TIMES = 3.0  # a sighting so much vaguer than the best may show something else
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ def measured(seen: Sightings, groups: Groups, drive: Drive, poses: Poses) -> Def
 def _far_end_m(ends_m: Floats, seen: Sightings, end: int, groups: Groups) -> Floats:
     """The mean of the ends that reach about as far as the damage surely does; the others saw only a part of it."""
     sigmas_m, is_cut = seen.end_sigmas_m[:, end], seen.end_is_cut[:, end]
-    sure_m = groups.max(ends_m - 1.5 * sigmas_m)[groups.of_row]
+    is_sharp = sigmas_m <= _VAGUE_TIMES * groups.min(seen.along_sigma_m)[groups.of_row]
+    sure_m = groups.max(np.where(is_sharp, ends_m - 1.5 * sigmas_m, -np.inf))[groups.of_row]
     reaches = ends_m + sigmas_m * ~is_cut >= sure_m
     return groups.mean(ends_m, reaches * (seen.confidence + 1e-6) / np.square(sigmas_m) * np.where(is_cut, 0.05, 1))

@@ -16,6 +16,7 @@ from .layer import Layer
 _WGS84 = 4326
 _HEADER = b"GP\0\1" + _WGS84.to_bytes(4, "little")
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
+_KEY = "fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", float: "REAL"}
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
@@ -67,7 +68,7 @@ def write_geopackage(layers: Sequence[Layer], path: Path) -> None:
             )
             columns = "".join(f", {_quoted(name)} {_SQL_TYPES[kind]}" for name, kind in layer.types().items())
             database.execute(
-                f"CREATE TABLE {layer.name} (fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, geom {layer.kind}{columns})"
+                f"CREATE TABLE {layer.name} ({_KEY}, geom {layer.kind}{columns})"
             )
             blobs = (_HEADER + wkb for wkb in shapely.to_wkb(layer.geometries))
             database.executemany(
@@ -79,7 +80,8 @@ def write_geopackage(layers: Sequence[Layer], path: Path) -> None:
 class GeoPackage:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        query = """SELECT table_name, column_name, geometry_type_name, organization, organization_coordsys_id, definition
+        query = """SELECT table_name, column_name, geometry_type_name,
+            organization, organization_coordsys_id, definition
             FROM gpkg_geometry_columns JOIN gpkg_spatial_ref_sys USING (srs_id)"""
         self._layers = {row[0]: row[1:] for row in database.execute(query)}
 

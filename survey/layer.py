@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 4096
 
 @dataclass(frozen=True)
 class Layer:
-    """Text columns are arrays of objects. NaN, None and masked values are empty. Geometries are in longitude and latitude."""
+    """Text is in arrays of objects. NaN, None and masked values are empty. Geometries are longitude and latitude."""
 
     name: str
     kind: Literal["POINT", "LINESTRING"]

@@ -80,6 +80,7 @@ def report_page(
         "report.html",
         style=assets("vendor/leaflet.css", "base.css", "report.css"),
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        licence=assets("vendor/LICENSE-leaflet").replace("--", "-"),
         script=assets("vendor/leaflet.js", "dom.js", "report_data.js", "report_map.js", "report.js"),
     )
 

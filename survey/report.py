@@ -29,7 +29,7 @@ from .request import REQUEST_NAME, Request
 from .road_files import RoadFile, read_roads
 from .roads import SNAP_M, Network
 from .segments import DEFAULT_SEGMENT_M, segments_of
-from .tables import Row, csv_table, geojson_points, write_track
+from .tables import write_table, write_track
 
 DETECTIONS_CSV, TRACK_CSV, DEFECTS_CSV, SEGMENTS_CSV = "detections.csv", "track.csv", "defects.csv", "segments.csv"
 GEOPACKAGE, KML, PAGE = "survey.gpkg", "survey.kml", "report.html"
@@ -108,19 +108,11 @@ def write_report(request: Request, out: Path, progress: Progress = silent) -> Su
         def file(name: str) -> Path:
             return files.enter_context(replacing(out / name))
 
-        def table(name: str, columns: Sequence[str], rows: Iterable[Row], as_points: bool = True) -> None:
-            adders = [files.enter_context(csv_table(out / name, columns))]
-            if as_points:
-                adders.append(files.enter_context(geojson_points((out / name).with_suffix(".geojson"), columns)))
-            for row in rows:
-                for add in adders:
-                    add(row)
-
         defect_ids = np.zeros(len(findings.defects), np.int64)
         defect_ids[counted] = counted + 1
-        table(DETECTIONS_CSV, COLUMNS, detection_rows(findings, checksums, defect_ids))
-        table(DEFECTS_CSV, list(points.columns), points.rows())
-        table(SEGMENTS_CSV, list(segments.columns), segments.rows(), as_points=False)
+        write_table(files, out / DETECTIONS_CSV, COLUMNS, detection_rows(findings, checksums, defect_ids))
+        write_table(files, out / DEFECTS_CSV, list(points.columns), points.rows())
+        write_table(files, out / SEGMENTS_CSV, list(segments.columns), segments.rows(), as_points=False)
         write_track(file(TRACK_CSV), list(itertools.chain(*(drive.fixes for drive in findings.drives))))
         write_geopackage([points, segments, seen], file(GEOPACKAGE))
         write_kml(segments, points, findings.classes, file(KML))

@@ -15,7 +15,8 @@ _BOX_SHARE = 0.06  # how far a detector's box strays, as a share of its side
 _FLOOR_M = 0.08
 # What is not known of a camera that has no file: its pitch, and a share of every distance.
 _GUESSED_PITCH_RAD, _GUESSED_SHARE = np.radians(4.0), 0.3
-_EDGE_SHARE = 0.012
+_EDGE_SHARE = 0.03  # a detector's box stops a little short of the edge that cuts its damage
+_PATCH_M, _SLACK_TIMES = 0.8, 1.5
 _NEW_VIEW_M = 0.25
 _BOXES_AT_ONCE = 50_000
 
@@ -71,6 +72,7 @@ def sightings_of(drive: Drive, poses: Poses, views: Views) -> Sightings:
     pose = pose_of_frame[drive.boxes.frame[rows]]
     corners, corner_is_cut, on_road = _corners_on_road(drive, rows)
     corners *= poses.gear[pose, None]
+    corners, middle_m = corners[:, :4], corners[:, 4].real
 
     order = np.argsort(corners.real, axis=1)
     ends_m = np.take_along_axis(corners.real, order, axis=1).reshape(-1, 2, 2).mean(axis=2)
@@ -81,7 +83,9 @@ def sightings_of(drive: Drive, poses: Poses, views: Views) -> Sightings:
         on_road &= np.abs(corners).min(axis=1) < camera.reach_m
     end_is_cut |= np.abs(ends_m) > camera.reach_m
     ends_m, sides_m = (np.clip(values, -camera.reach_m, camera.reach_m) for values in (ends_m, sides_m))
-    ahead_m, left_m, width_m = ends_m.mean(axis=1), sides_m.mean(axis=1), np.ptp(sides_m, axis=1)
+    left_m, width_m = sides_m.mean(axis=1), np.ptp(sides_m, axis=1)
+    ends_m = _tightened(ends_m, middle_m, (width_m > _PATCH_M)[:, None] & ~end_is_cut)
+    ahead_m = ends_m.mean(axis=1)
 
     pitch_rad, share = (_WOBBLE_RAD, 0.0) if drive.calibrated else (_GUESSED_PITCH_RAD, _GUESSED_SHARE)
     angle_rad = np.hypot(pitch_rad, _BOX_SHARE * np.ptp(np.arctan2(ends_m, camera.height_m), axis=1))
@@ -107,13 +111,23 @@ def sightings_of(drive: Drive, poses: Poses, views: Views) -> Sightings:
         end_sigmas_m=end_sigmas_m,
         end_is_cut=end_is_cut,
         side_sigma_m=side_sigma_m,
-        clarity=confidence / np.hypot(ahead_m, camera.height_m) / (1 + end_is_cut.any(axis=1)),
+        clarity=confidence / np.sqrt(np.hypot(ahead_m, camera.height_m)) / (1 + end_is_cut.any(axis=1)),
     ).take(on_road)
 
 
+def _tightened(ends_m: Floats, middle_m: Floats, is_loose: Flags) -> Floats:
+    """A patch has no sharp edge, so its box is loose, and perspective turns the slack at its far end into metres.
+
+    That end is drawn in by how far perspective puts the ends' middle beyond the box's: nothing, seen from above.
+    """
+    beyond_m = ends_m.mean(axis=1) - np.clip(middle_m, *ends_m.T)
+    is_far = np.column_stack([beyond_m < 0, beyond_m > 0])
+    return np.asarray(ends_m - _SLACK_TIMES * beyond_m[:, None] * (is_loose & is_far))
+
+
 def _corners_on_road(drive: Drive, rows: Ints) -> tuple[Points, Flags, Flags]:
-    """Each box's four corners, whether each lies on the picture's edge, and whether the box is in the road crop."""
-    corners, is_cut = np.zeros((len(rows), 4), complex), np.zeros((len(rows), 4), bool)
+    """Each box's four corners and middle, whether each corner lies on the picture's edge, and whether it is road."""
+    corners, is_cut = np.zeros((len(rows), 5), complex), np.zeros((len(rows), 4), bool)
     inside = np.zeros(len(rows), bool)
     for size_id, size in enumerate(drive.sizes):
         road_px = drive.road_px(size)
@@ -124,6 +138,6 @@ def _corners_on_road(drive: Drive, rows: Ints) -> tuple[Points, Flags, Flags]:
             inside[batch] = ((road_px[:2] <= middles_px) & (middles_px <= road_px[2:])).all(axis=1)
             boxes_px = np.clip(boxes_px, np.tile(road_px[:2], 2), np.tile(road_px[2:], 2))
             pairs = np.array([[0, 1], [2, 1], [2, 3], [0, 3]])
-            corners[batch] = drive.camera.to_road(boxes_px[:, pairs], size)
+            corners[batch] = drive.camera.to_road(np.hstack([boxes_px[:, pairs], middles_px[:, None]]), size)
             is_cut[batch] = (np.abs(boxes_px - road_px) < _EDGE_SHARE * size[1])[:, pairs].any(axis=2)
     return corners, is_cut, inside

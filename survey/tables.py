@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +76,18 @@ def geojson_points(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row
         file.write(b'{"type": "FeatureCollection", "features": [\n')
         yield add
         file.write(b"\n]}\n")
+
+
+def write_table(
+    files: ExitStack, path: Path, columns: Sequence[str], rows: Iterable[Row], as_points: bool = True
+) -> None:
+    """Write a CSV file, and GeoJSON of the same name. They take their places when `files` closes."""
+    adders = [files.enter_context(csv_table(path, columns))]
+    if as_points:
+        adders.append(files.enter_context(geojson_points(path.with_suffix(".geojson"), columns)))
+    for row in rows:
+        for add in adders:
+            add(row)
 
 
 def write_track(path: Path, fixes: Sequence[Fix]) -> None:

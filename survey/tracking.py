@@ -10,9 +10,10 @@ from .sightings import Sightings
 
 _GATE_SIGMAS = 2.5
 _MAX_SLACK_M = 6.0
-_OTHER_CLASS_COST = 2.0
+_OTHER_CLASS_COST = 1.0
 _CRACK_BREAK_M, _SIDE_BREAK_M = 0.8, 0.15  # pieces closer than this are one
-_CRACK_LIKE_M = 1.2  # what is shorter is not a piece of something long
+_MISSED_FRAME_M = 2.5  # a crack that runs out of two pictures, towards each other, is not broken between them
+_CRACK_LIKE = 2.5  # times as long as it is wide
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def track(seen: Sightings, blind_m: Floats) -> Ints:
     sigma_m = seen.along_sigma_m
     rank = np.argsort(np.argsort(sigma_m, kind="stable"))
     middle_m = seen.odometer_m + seen.ahead_m + seen.passage * 1000.0
-    slack_m = seen.length_m / 2 + np.minimum(_GATE_SIGMAS * sigma_m, _MAX_SLACK_M) + blind_m + _CRACK_BREAK_M
+    slack_m = seen.length_m / 2 + np.minimum(_GATE_SIGMAS * sigma_m, _MAX_SLACK_M) + blind_m + _MISSED_FRAME_M / 2
     # Each end, moved inwards by its error or outwards where the damage may go on unseen.
     sure_m = seen.length_m[:, None] / 2 - 1.5 * (seen.end_sigmas_m - 0.1) + seen.end_is_cut * blind_m[:, None] / 2
     travel = seen.travel.conj()
@@ -69,9 +70,11 @@ def track(seen: Sightings, blind_m: Floats) -> Ints:
         is_ahead = (offset.real > 0).astype(np.int64)
         gap_m = np.abs(offset.real) - sure_m[sharp, is_ahead] - sure_m[vague, 1 - is_ahead]
         goes_on = seen.end_is_cut[sharp, is_ahead] & seen.end_is_cut[vague, 1 - is_ahead]
-        may_break = goes_on | ((lengths_m > _CRACK_LIKE_M) & (lengths_m > 2 * widths_m)).all(axis=0)
+        crack_like = (lengths_m > _CRACK_LIKE * widths_m).all(axis=0)
+        break_m = np.minimum(_CRACK_BREAK_M, goes_on + crack_like * lengths_m.max(axis=0) / 2 + 0.1)
+        break_m[goes_on & crack_like] = _MISSED_FRAME_M
         bend_m = np.abs(offset.real * (seen.travel[vague] * travel[sharp]).imag)
-        touch = same_class & (gap_m < _CRACK_BREAK_M * may_break) & (side_gap_m < _SIDE_BREAK_M + bend_m)
+        touch = same_class & (gap_m < break_m) & (side_gap_m < _SIDE_BREAK_M + bend_m)
         touch &= (np.maximum(sure_m[vague].sum(axis=1), 0) * np.maximum(sure_m[sharp].sum(axis=1), 0)) > 0
         cost = np.square(misfit) + 2 * np.log(along_sigma_m) + _OTHER_CLASS_COST * ~same_class
         return _Pairs(vague, sharp, cost, alike, touch).take(alike | touch)

@@ -1,7 +1,7 @@
 // The report's totals, lists and filters.
 
 const STRETCHES_A_PAGE = 20;
-const DEFECTS_A_PAGE = 24;
+const DEFECTS_A_PAGE = 20;
 const state = { hiddenClasses: new Set(), road: "", segment: null, stretches: STRETCHES_A_PAGE, defects: DEFECTS_A_PAGE };
 const ranked = rowsOf(segments).filter((row) => segments.rank[row]).sort((a, b) => segments.rank[a] - segments.rank[b]);
 const rankOf = (row) => segments.rank[segmentOf(row)] ?? segments.id.length + 1;
