@@ -30,7 +30,7 @@ def with_grid(bgr: Image, camera: Camera) -> Image:
                 )
 
     for left_m in range(-_HALF_WIDTH_M, _HALF_WIDTH_M + 1):
-        line(np.linspace(-reach_m, reach_m, 800) + 1j * left_m, _GRID_BGR if left_m else _AXIS_BGR)
+        line(np.linspace(-reach_m, reach_m, 800, dtype=complex) + 1j * left_m, _GRID_BGR if left_m else _AXIS_BGR)
     last_y, font_scale = -math.inf, size[0] / 2200 + 0.15
     for ahead_m in range(-reach_m, reach_m + 1):
         line(ahead_m + 1j * np.linspace(-_HALF_WIDTH_M, _HALF_WIDTH_M, 200), _GRID_BGR)

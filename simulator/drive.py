@@ -99,7 +99,7 @@ class Drive:
         columns = seconds.tolist(), places.tolist(), np.abs(velocities).tolist(), np.angle(velocities, True).tolist()
         start_ns = to_ns(self.start)
         return [
-            Fix(start_ns + second * SECOND_NS, *place, None, speed_mps, (90 - angle_deg) % 360)
+            Fix(start_ns + second * SECOND_NS, place[0], place[1], None, speed_mps, (90 - angle_deg) % 360)
             for second, place, speed_mps, angle_deg in zip(*columns, strict=True)
         ]
 
@@ -135,7 +135,9 @@ def simulate(drive: Drive, folder: Path, progress: Progress = silent) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     times_s = drive.frame_times_s()
     alongs_m = drive.along_m(times_s)
-    farthest_m = max([alongs_m.max(), *(each.along_m for each in (*drive.damages, *drive.photos))])
+    farthest_m = max(
+        [alongs_m.max(), *(each.along_m for each in drive.damages), *(each.along_m for each in drive.photos)]
+    )
     road = paint_road(farthest_m + _ROAD_BEYOND_M, drive.damages, np.random.default_rng(drive.seed), drive.photos)
     renderer = Renderer(drive.camera, road, drive.course)
     with closing(VideoWriter(folder / VIDEO_NAME, {"creation_time": drive.start.isoformat()})) as video:
@@ -143,12 +145,16 @@ def simulate(drive: Drive, folder: Path, progress: Progress = silent) -> None:
             picture = renderer.render(along_m, drive.right_m, drive.facing, nod_deg)
             video.add(picture, index * SECOND_NS // drive.frames_per_s)
             progress(index + 1, len(times_s))
-    (folder / GPS_NAME).write_bytes("".join(map(_rmc, drive.fixes())).encode())
+    (folder / GPS_NAME).write_bytes(nmea_log(drive))
     (folder / CAMERA_NAME).write_text(drive.camera.toml(), encoding="utf-8")
     with (folder / TRUTH_NAME).open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(["class", *(each.name for each in fields(Damage)[1:]), "latitude", "longitude"])
         table.writerows([*astuple(damage), *drive.position(damage.along_m, damage.right_m)] for damage in drive.damages)
+
+
+def nmea_log(drive: Drive) -> bytes:
+    return "".join(map(_rmc, drive.fixes())).encode()
 
 
 def _rmc(fix: Fix) -> str:

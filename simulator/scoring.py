@@ -20,7 +20,8 @@ _SIZES_M = {  # the least and most length, and width
 
 def scattered(start_m: float, end_m: float, seed: int, gaps_m: tuple[float, float] = (2.0, 12.0)) -> tuple[Damage, ...]:
     """Damage of every class in the vehicle's lane, with sound road between."""
-    rng, damages, along_m = np.random.default_rng(seed), [], start_m
+    rng, along_m = np.random.default_rng(seed), start_m
+    damages: list[Damage] = []
     while True:
         name = str(rng.choice(list(_SIZES_M)))
         length_m, width_m = (rng.uniform(*limits) for limits in _SIZES_M[name])
@@ -57,7 +58,7 @@ class Score:
         plane = pyproj.Proj(proj="aeqd", lat_0=drive.origin[0], lon_0=drive.origin[1], ellps="WGS84")
         along_m, right_m, length_m, width_m = np.array([list(vars(each).values())[1:] for each in truth]).T
         centres, names = drive.course.point(along_m, right_m), np.array([each.class_name for each in truth])
-        shifts = [each.drift_at(along_m) for each in drifts] or [np.zeros(len(truth))]
+        shifts = [each.drift_at(along_m) for each in drifts] or [np.zeros(len(truth), complex)]
         counts = np.zeros(len(truth), int)
         for row in reported:
             point = complex(*plane(float(row["longitude"]), float(row["latitude"])))

@@ -18,7 +18,7 @@ from .defects import Footprints
 from .geopackage import open_geopackage
 from .layer import point_layer, texts
 from .matching import match
-from .plane import Plane, as_pairs, squares
+from .plane import Plane, line_tree, squares
 from .report import GEOPACKAGE
 from .sightings import SIGMAS_IN_95
 from .tables import write_table
@@ -137,7 +137,7 @@ def _covered(defects: Footprints, survey: _Survey, plane: Plane) -> Flags:
     places = plane.points(np.concatenate(survey.coverage))
     line = np.repeat(np.arange(len(survey.coverage)), [len(each) for each in survey.coverage])
     edges = np.flatnonzero((np.diff(line) == 0) & (np.diff(places) != 0))
-    tree = shapely.STRtree(shapely.linestrings(as_pairs(places[edges[:, None] + [0, 1]])))
+    tree = line_tree(places[edges], places[edges + 1])
     error_m = SIGMAS_IN_95 * np.sqrt(2) * defects.gps_sigma_m
 
     def is_seen(points: Points) -> Flags:

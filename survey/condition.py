@@ -33,7 +33,7 @@ _MEASURES = {
 _OTHER = Measure("area", 1)
 
 INDEX_PER_M = 100.0
-BANDS = {"light": 0.0, "moderate": 15.0, "heavy": 40.0, "very heavy": 80.0}  # each from this index up
+BANDS = {"light": 0.0, "moderate": 25.0, "heavy": 75.0, "very heavy": 200.0}  # each from this index up
 NONE_FOUND, PARTLY_SURVEYED, UNSURVEYED = "none found", "partly surveyed", "unsurveyed"
 SURVEYED_SHARE, GLIMPSED_SHARE = 0.8, 0.1
 _LEAST_BASIS_SHARE = 0.5

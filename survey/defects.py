@@ -61,7 +61,9 @@ def measured(seen: Sightings, groups: Groups, drive: Drive, poses: Poses) -> Def
     weights = seen.confidence + 1e-6
     side_weights = weights / (np.square(seen.side_sigma_m) + np.square(0.1 * to_centre_m) ** 2)
     pose, length_m = seen.pose[sharpest], np.maximum(last_m - first_m, _LEAST_SIZE_M)
-    width_m = np.maximum(groups.mean(seen.width_m, weights / np.square(seen.side_sigma_m)), _LEAST_SIZE_M)
+    width_m = np.maximum(
+        groups.mean(_frame_widths_m(seen, groups), weights / np.square(seen.side_sigma_m)), _LEAST_SIZE_M
+    )
     gps_error_m = np.hypot(
         camera.gps_error_m * np.maximum(poses.hdop[pose] / 1.5, 1), camera.clock_error_s * poses.speed_mps[pose]
     )
@@ -86,6 +88,14 @@ def measured(seen: Sightings, groups: Groups, drive: Drive, poses: Poses) -> Def
         best_box=seen.box[clearest],
         clarity=seen.clarity[clearest],
     )
+
+
+def _frame_widths_m(seen: Sightings, groups: Groups) -> Floats:
+    """For each sighting, how wide its defect is in that frame, which may have several boxes of it side by side."""
+    frames = Groups(groups.of_row * (seen.pose.max(initial=0) + 1) + seen.pose)
+    left_m = (seen.centre * seen.travel.conj()).imag
+    span_m = frames.max(left_m + seen.width_m / 2) - frames.min(left_m - seen.width_m / 2)
+    return np.asarray(np.minimum(span_m, frames.sum(seen.width_m))[frames.of_row])
 
 
 def _far_end_m(ends_m: Floats, seen: Sightings, end: int, groups: Groups) -> Floats:

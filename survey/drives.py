@@ -56,7 +56,7 @@ class Drive:
 
         query = "SELECT class, id, frame_id, confidence, x1, y1, x2, y2 FROM detections ORDER BY id"
         boxes = ((classes.setdefault(row[0], len(classes)), *row[1:]) for row in reader.rows(query))
-        table = np.fromiter(boxes, np.dtype((np.float64, 8)))
+        table = np.asarray(np.fromiter(boxes, np.dtype((np.float64, 8))), np.float64)
         class_id, box_id, frame_id = table[:, :3].T.astype(np.int64)
         self.boxes = Boxes(box_id, np.searchsorted(frame_ids, frame_id), class_id, table[:, 3], table[:, 4:])
 

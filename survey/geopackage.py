@@ -67,9 +67,7 @@ def write_geopackage(layers: Sequence[Layer], path: Path) -> None:
                 "INSERT INTO gpkg_geometry_columns VALUES (?, 'geom', ?, 4326, 0, 0)", [layer.name, layer.kind]
             )
             columns = "".join(f", {_quoted(name)} {_SQL_TYPES[kind]}" for name, kind in layer.types().items())
-            database.execute(
-                f"CREATE TABLE {layer.name} ({_KEY}, geom {layer.kind}{columns})"
-            )
+            database.execute(f"CREATE TABLE {layer.name} ({_KEY}, geom {layer.kind}{columns})")
             blobs = (_HEADER + wkb for wkb in shapely.to_wkb(layer.geometries))
             database.executemany(
                 f"INSERT INTO {layer.name} VALUES (NULL, ?{', ?' * len(layer.columns)})",

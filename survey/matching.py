@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from ..runtime.camera import Floats, Points
 from .arrays import Flags, Ints, Table
@@ -78,11 +79,11 @@ def match(first: Footprints, second: Footprints) -> Matches:
     shift = np.where(np.isnan(by_second), by_first, by_second)
     left_over = pairs.same_class & (np.isnan(by_first) != np.isnan(by_second)) & (pairs.reach.real > 1.5)
     pieces = left_over & (np.abs(pairs.beyond(pairs.reach, np.nan_to_num(shift))) < 0.3)
-    return Matches(pairs.first, pairs.second, shift).take(chosen | pieces)
+    return Matches(pairs.first, pairs.second, shift.astype(complex)).take(chosen | pieces)
 
 
 def _candidates(first: Footprints, second: Footprints) -> _Pairs:
-    def surroundings(each: Footprints) -> np.ndarray[tuple[int, ...], np.dtype[np.object_]]:
+    def surroundings(each: Footprints) -> NDArray[np.object_]:
         error_m = _GATE_SIGMAS / np.sqrt(2) * np.hypot(each.gps_sigma_m, each.own_sigma_m)
         return squares(each.centre, np.minimum(error_m, _MAX_GATE_M / 2) + np.hypot(each.length_m, each.width_m) / 2)
 

@@ -24,7 +24,7 @@ class Plane:
         return np.asarray(east_m + 1j * north_m, np.complex128)
 
     def places(self, points: Points) -> Floats:
-        return np.column_stack(self._transformed(points.real, points.imag, inverse=True)[::-1])
+        return self._transformed(points.real, points.imag, inverse=True)[::-1].T
 
     def _transformed(self, x: Floats, y: Floats, inverse: bool) -> Floats:
         # pyproj takes an array of one for a number, so there are always more.
@@ -39,7 +39,9 @@ class Plane:
         return np.asarray(self._geodesics(points, points + directions)[0] % 360)
 
     def directions(self, places: Floats, bearings_deg: Floats) -> Points:
-        longitudes, latitudes, _ = WGS84.fwd(*places.T[::-1].tolist(), bearings_deg.tolist(), [1.0] * len(places))
+        longitudes, latitudes, _ = WGS84.fwd(
+            list(places[:, 1]), list(places[:, 0]), list(bearings_deg), [1.0] * len(places)
+        )
         return unit(self.points(np.column_stack([latitudes, longitudes])) - self.points(places))
 
     def _geodesics(self, starts: Points, ends: Points) -> list[Floats]:
@@ -48,7 +50,7 @@ class Plane:
 
 
 def unit(vectors: Points) -> Points:
-    return np.exp(1j * np.angle(vectors))
+    return np.asarray(np.exp(1j * np.angle(vectors)))
 
 
 def as_pairs(points: Points) -> Floats:
@@ -59,3 +61,8 @@ def squares(centres: Points, half_sides_m: Floats | float) -> NDArray[np.object_
     """For looking up what lies near each point in a Shapely tree."""
     x, y = centres.real, centres.imag
     return np.asarray(shapely.box(x - half_sides_m, y - half_sides_m, x + half_sides_m, y + half_sides_m))
+
+
+def line_tree(starts: Points, ends: Points) -> shapely.STRtree:
+    lines = shapely.linestrings(as_pairs(np.column_stack([starts, ends]))) if len(starts) else []
+    return shapely.STRtree(np.asarray(lines, object))

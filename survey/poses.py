@@ -3,8 +3,10 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..runtime.camera import Floats, Points
 from ..runtime.gps.fix import Fix
@@ -79,8 +81,8 @@ def slices_of(labels: Ints) -> list[slice]:
     return [slice(start, stop) for start, stop in itertools.pairwise(bounds) if stop > start]
 
 
-def _steps(values: Ints | Floats | Points) -> Points:
-    return np.diff(values, prepend=values[:1])  # type: ignore[return-value]
+def _steps(values: NDArray[Any]) -> NDArray[Any]:
+    return np.diff(values, prepend=values[:1])
 
 
 def _reported(fixes: Sequence[Fix], field: str, times_ns: Ints, otherwise: float) -> Floats:
@@ -121,7 +123,7 @@ def _gears(steps: Points, durations_s: Floats) -> Floats:
     legs = Groups(np.cumsum(np.append(False, np.abs(np.angle(steps[1:] / steps[:-1])) > _CUSP_RAD)))
     lengths_m = legs.sum(np.abs(steps))
     forwards = (legs.max(np.abs(steps) / durations_s) > MAX_REVERSE_MPS) | (lengths_m > MAX_REVERSE_M)
-    known = np.flatnonzero(forwards) if forwards.any() else np.argmax(lengths_m)[None]
+    known = np.flatnonzero(forwards) if forwards.any() else np.array([lengths_m.argmax()])
     numbers = np.arange(len(legs))
     last_known = known[np.maximum(np.searchsorted(known, numbers, side="right") - 1, 0)]
     return np.where((numbers - last_known) % 2, -1.0, 1.0)[legs.of_row]

@@ -40,7 +40,7 @@ def read_roads(file: RoadFile, plane: Plane) -> list[Road]:
         raise InputError(f"{file.path} does not end in {', '.join(_READERS)}. {_REMEDY}")
     try:
         features, crs = read(file)
-        to_degrees = crs and pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True)
+        to_degrees = None if crs is None else pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True)
     except ProjError as error:
         raise InputError(f"{file.path} has an unknown coordinate system. Export it again in WGS 84.") from error
     except (

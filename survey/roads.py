@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
 from ..runtime.camera import Floats, Points
 from .arrays import Groups, Ints
-from .plane import Plane, as_pairs, squares
+from .plane import Plane, line_tree, squares
 
 SNAP_M = 15.0
 _PARTS_APART_M = 100.0
@@ -36,8 +35,7 @@ class Network:
             Groups(self._part).max(self.stations_m),
         )
         self._edges = np.flatnonzero(inside)
-        ends = as_pairs(self.vertices[self._edges[:, None] + [0, 1]])
-        self._tree = shapely.STRtree(shapely.linestrings(ends) if len(ends) else [])
+        self._tree = line_tree(self.vertices[self._edges], self.vertices[self._edges + 1])
 
     def snap(self, points: Points, travel: Points) -> tuple[Ints, Floats, Points]:
         """For the points that have a road near: their rows, their stations, and their travel as the road sees it.

@@ -15,7 +15,7 @@ _BOX_SHARE = 0.06  # how far a detector's box strays, as a share of its side
 _FLOOR_M = 0.08
 # What is not known of a camera that has no file: its pitch, and a share of every distance.
 _GUESSED_PITCH_RAD, _GUESSED_SHARE = np.radians(4.0), 0.3
-_EDGE_SHARE = 0.03  # a detector's box stops a little short of the edge that cuts its damage
+_EDGE_SHARE = 0.05  # a detector's box stops a little short of the edge that cuts its damage
 _PATCH_M, _SLACK_TIMES = 0.8, 1.5
 _NEW_VIEW_M = 0.25
 _BOXES_AT_ONCE = 50_000
@@ -44,6 +44,7 @@ class Sightings(Table):
     ahead_m: Floats  # from the camera to the centre, in the direction of travel
     length_m: Floats
     width_m: Floats
+    end_slacks_m: Floats  # how much farther the box reaches than the damage is taken to
     end_sigmas_m: Floats
     end_is_cut: Flags  # by the picture's edge or the camera's reach, so that the damage may go on
     side_sigma_m: Floats
@@ -51,7 +52,7 @@ class Sightings(Table):
 
     @property
     def along_sigma_m(self) -> Floats:
-        return np.asarray(self.end_sigmas_m.mean(axis=1))
+        return (self.end_sigmas_m[:, 0] + self.end_sigmas_m[:, 1]) / 2
 
 
 def views_of(drive: Drive, poses: Poses) -> Views:
@@ -84,7 +85,7 @@ def sightings_of(drive: Drive, poses: Poses, views: Views) -> Sightings:
     end_is_cut |= np.abs(ends_m) > camera.reach_m
     ends_m, sides_m = (np.clip(values, -camera.reach_m, camera.reach_m) for values in (ends_m, sides_m))
     left_m, width_m = sides_m.mean(axis=1), np.ptp(sides_m, axis=1)
-    ends_m = _tightened(ends_m, middle_m, (width_m > _PATCH_M)[:, None] & ~end_is_cut)
+    box_ends_m, ends_m = ends_m, _tightened(ends_m, middle_m, (width_m > _PATCH_M)[:, None] & ~end_is_cut)
     ahead_m = ends_m.mean(axis=1)
 
     pitch_rad, share = (_WOBBLE_RAD, 0.0) if drive.calibrated else (_GUESSED_PITCH_RAD, _GUESSED_SHARE)
@@ -108,6 +109,7 @@ def sightings_of(drive: Drive, poses: Poses, views: Views) -> Sightings:
         ahead_m=ahead_m,
         length_m=np.ptp(ends_m, axis=1),
         width_m=width_m,
+        end_slacks_m=np.abs(box_ends_m - ends_m),
         end_sigmas_m=end_sigmas_m,
         end_is_cut=end_is_cut,
         side_sigma_m=side_sigma_m,

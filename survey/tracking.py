@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.camera import Floats
+from ..runtime.camera import Floats, Points
 from .arrays import Flags, Groups, Ints, Table, connected, joined, overlapping_pairs
 from .sightings import Sightings
 
-_GATE_SIGMAS = 2.5
+_GATE_SIGMAS, _SURE_SIGMAS = 2.5, 1.5
 _MAX_SLACK_M = 6.0
 _OTHER_CLASS_COST = 1.0
 _CRACK_BREAK_M, _SIDE_BREAK_M = 0.8, 0.15  # pieces closer than this are one
 _MISSED_FRAME_M = 2.5  # a crack that runs out of two pictures, towards each other, is not broken between them
+_BAND_M, _BAND_BREAK_M = 3.0, 1.5
 _CRACK_LIKE = 2.5  # times as long as it is wide
 
 
@@ -21,8 +22,7 @@ class _Pairs(Table):
     vague: Ints
     sharp: Ints
     cost: Floats
-    alike: Flags  # could be the same thing
-    touch: Flags  # adjoin or overlap, however the vehicle pitched
+    touch: Flags
 
 
 def track(seen: Sightings, blind_m: Floats) -> Ints:
@@ -34,56 +34,68 @@ def track(seen: Sightings, blind_m: Floats) -> Ints:
     sigma_m = seen.along_sigma_m
     rank = np.argsort(np.argsort(sigma_m, kind="stable"))
     middle_m = seen.odometer_m + seen.ahead_m + seen.passage * 1000.0
-    slack_m = seen.length_m / 2 + np.minimum(_GATE_SIGMAS * sigma_m, _MAX_SLACK_M) + blind_m + _MISSED_FRAME_M / 2
-    # Each end, moved inwards by its error or outwards where the damage may go on unseen.
-    sure_m = seen.length_m[:, None] / 2 - 1.5 * (seen.end_sigmas_m - 0.1) + seen.end_is_cut * blind_m[:, None] / 2
-    travel = seen.travel.conj()
+    reach_m = seen.length_m / 2 + np.minimum(_GATE_SIGMAS * sigma_m, _MAX_SLACK_M) + blind_m + _MISSED_FRAME_M / 2
 
-    def judge(first: Ints, second: Ints) -> _Pairs:
+    def judged(first: Ints, second: Ints) -> _Pairs:
         swap = rank[first] < rank[second]
         vague, sharp = np.where(swap, second, first), np.where(swap, first, second)
-        offset = (seen.centre[vague] - seen.centre[sharp]) * travel[sharp]
-        side_sigma_m = np.hypot(seen.side_sigma_m[vague], seen.side_sigma_m[sharp])
+        offset = (seen.centre[vague] - seen.centre[sharp]) * seen.travel[sharp].conj()
         side_gap_m = np.abs(offset.imag) - (seen.width_m[vague] + seen.width_m[sharp]) / 2
-        near = side_gap_m < _GATE_SIGMAS * side_sigma_m
-        vague, sharp, offset, side_sigma_m, side_gap_m = (
-            values[near] for values in (vague, sharp, offset, side_sigma_m, side_gap_m)
-        )
-        lengths_m, widths_m = (np.stack([sizes[vague], sizes[sharp]]) for sizes in (seen.length_m, seen.width_m))
-        along_sigma_m = np.hypot(sigma_m[vague], sigma_m[sharp])
-        longer_m, wider_m = np.abs(lengths_m[0] - lengths_m[1]), np.abs(widths_m[0] - widths_m[1])
-        # One box may show only a part of what the other does.
-        along = np.maximum(np.abs(offset.real) - longer_m / 2, 0) / (along_sigma_m + 0.15 * lengths_m.min(axis=0))
-        across = np.maximum(np.abs(offset.imag) - wider_m / 2, 0) / (side_sigma_m + 0.15 * widths_m.min(axis=0))
-        misfit = np.hypot(along, across)
-        same_class = seen.class_id[vague] == seen.class_id[sharp]
-        same_shape = (longer_m < 0.5 * lengths_m.max(axis=0) + along_sigma_m / 2) & (
-            wider_m < 0.4 * widths_m.max(axis=0) + 0.1
-        )
-        moved_m = np.abs(seen.odometer_m[vague] - seen.odometer_m[sharp])
-        rides_along = np.abs(seen.ahead_m[vague] - seen.ahead_m[sharp]) < 0.1 * moved_m  # as dirt on the lens does
-        in_one_frame = seen.pose[vague] == seen.pose[sharp]
-        overlap = (np.abs(offset.real) < lengths_m.mean(axis=0)) & (side_gap_m < 0)
-        alike = (misfit < _GATE_SIGMAS) & ~rides_along & (overlap | ~in_one_frame)
-        alike &= same_class | (same_shape & (misfit < _GATE_SIGMAS / 2))
+        near = side_gap_m < _GATE_SIGMAS * np.hypot(seen.side_sigma_m[vague], seen.side_sigma_m[sharp])
+        vague, sharp, offset = vague[near], sharp[near], offset[near]
+        one, other = seen.take(vague), seen.take(sharp)
+        cost, touch = _cost(one, other, offset), _touch(one, other, offset, blind_m[sharp])
+        return _Pairs(vague, sharp, cost, touch).take(np.isfinite(cost) | touch)
 
-        is_ahead = (offset.real > 0).astype(np.int64)
-        gap_m = np.abs(offset.real) - sure_m[sharp, is_ahead] - sure_m[vague, 1 - is_ahead]
-        goes_on = seen.end_is_cut[sharp, is_ahead] & seen.end_is_cut[vague, 1 - is_ahead]
-        crack_like = (lengths_m > _CRACK_LIKE * widths_m).all(axis=0)
-        break_m = np.minimum(_CRACK_BREAK_M, goes_on + crack_like * lengths_m.max(axis=0) / 2 + 0.1)
-        break_m[goes_on & crack_like] = _MISSED_FRAME_M
-        bend_m = np.abs(offset.real * (seen.travel[vague] * travel[sharp]).imag)
-        touch = same_class & (gap_m < break_m) & (side_gap_m < _SIDE_BREAK_M + bend_m)
-        touch &= (np.maximum(sure_m[vague].sum(axis=1), 0) * np.maximum(sure_m[sharp].sum(axis=1), 0)) > 0
-        cost = np.square(misfit) + 2 * np.log(along_sigma_m) + _OTHER_CLASS_COST * ~same_class
-        return _Pairs(vague, sharp, cost, alike, touch).take(alike | touch)
-
-    pairs = joined([judge(*batch) for batch in overlapping_pairs(middle_m - slack_m, middle_m + slack_m)])
-    groups = Groups(_followed(seen, pairs.take(pairs.alike), rank))
+    pairs = joined([judged(*batch) for batch in overlapping_pairs(middle_m - reach_m, middle_m + reach_m)])
+    groups = Groups(_followed(seen, pairs.take(np.isfinite(pairs.cost)), rank))
     in_own_class = seen.class_id == groups.elected(seen.class_id, seen.confidence)[groups.of_row]
     pieces = pairs.take(pairs.touch & in_own_class[pairs.vague] & in_own_class[pairs.sharp])
     return connected(len(groups), groups.of_row[pieces.vague], groups.of_row[pieces.sharp])[groups.of_row]
+
+
+def _cost(one: Sightings, other: Sightings, offset: Points) -> Floats:
+    """How badly two sightings fit being the same thing: infinite if they cannot be. One may show only a part."""
+    lengths_m, widths_m = np.stack([one.length_m, other.length_m]), np.stack([one.width_m, other.width_m])
+    longer_m, wider_m = np.ptp(lengths_m, axis=0), np.ptp(widths_m, axis=0)
+    along_sigma_m = np.hypot(one.along_sigma_m, other.along_sigma_m)
+    side_sigma_m = np.hypot(one.side_sigma_m, other.side_sigma_m)
+    misfit = np.hypot(
+        np.maximum(np.abs(offset.real) - longer_m / 2, 0) / (along_sigma_m + 0.15 * lengths_m.min(axis=0)),
+        np.maximum(np.abs(offset.imag) - wider_m / 2, 0) / (side_sigma_m + 0.15 * widths_m.min(axis=0)),
+    )
+    same_class = one.class_id == other.class_id
+    same_shape = (longer_m < (lengths_m.max(axis=0) + along_sigma_m) / 2) & (wider_m < 0.4 * widths_m.max(axis=0) + 0.1)
+    # Dirt on the lens stays where it is in the picture while the vehicle moves.
+    rides_along = np.abs(one.ahead_m - other.ahead_m) < 0.1 * np.abs(one.odometer_m - other.odometer_m)
+    overlap = (np.abs(offset.real) < lengths_m.mean(axis=0)) & (np.abs(offset.imag) < widths_m.mean(axis=0))
+    possible = np.where(same_class, misfit < _GATE_SIGMAS, same_shape & (misfit < _GATE_SIGMAS / 2))
+    possible &= ~rides_along & (overlap | (one.pose != other.pose))
+    return np.where(possible, np.square(misfit) + 2 * np.log(along_sigma_m) + _OTHER_CLASS_COST * ~same_class, np.inf)
+
+
+def _touch(one: Sightings, other: Sightings, offset: Points, blind_m: Floats) -> Flags:
+    """Whether two sightings adjoin or overlap, however the vehicle pitched."""
+    both, rows, is_ahead = (one, other), np.arange(len(offset)), (offset.real > 0).astype(np.int64)
+    facing = (one, (rows, 1 - is_ahead)), (other, (rows, is_ahead))  # the ends that point at each other
+    gap_m = np.abs(offset.real) - (one.length_m + other.length_m) / 2
+    doubt_m = sum(_SURE_SIGMAS * (each.end_sigmas_m[end] - 0.1) for each, end in facing)
+    cut = np.stack([each.end_is_cut[end] for each, end in facing])
+    crack_like = np.all([each.length_m > _CRACK_LIKE * each.width_m for each in both], axis=0)
+    break_m = np.minimum(
+        _CRACK_BREAK_M, cut.all(axis=0) + crack_like * np.maximum(one.length_m, other.length_m) / 2 + 0.1
+    )
+    break_m[cut.all(axis=0) & crack_like] = _MISSED_FRAME_M
+    adjoin = gap_m + doubt_m < break_m + cut.mean(axis=0) * blind_m
+    adjoin &= np.all([each.length_m > _SURE_SIGMAS * (each.end_sigmas_m - 0.1).sum(axis=1) for each in both], axis=0)
+
+    # A band of damage runs out of the same edge of one picture after another, and its boxes fade out with distance.
+    is_band = np.all([each.length_m + each.end_slacks_m.sum(axis=1) > _BAND_M for each in both], axis=0)
+    is_band &= (one.end_is_cut & other.end_is_cut).any(axis=1)
+    goes_on = is_band & (gap_m - sum(each.end_slacks_m[end] for each, end in facing) < _BAND_BREAK_M)
+    bend_m = np.abs(offset.real * (one.travel * other.travel.conj()).imag)
+    in_line = np.abs(offset.imag) - (one.width_m + other.width_m) / 2 < _SIDE_BREAK_M + bend_m
+    return np.asarray((one.class_id == other.class_id) & in_line & (adjoin | goes_on))
 
 
 def _followed(seen: Sightings, pairs: _Pairs, rank: Ints) -> Ints:
