@@ -18,6 +18,8 @@ def confirmed(defects: Defects, seen: Sightings, groups: Groups, drive: Drive, p
     doubted = np.flatnonzero(hits <= max(_MISSES_ALLOWED))
     nearest = seen.take(groups.best(-np.abs(seen.ahead_m))[doubted])
     camera = drive.camera
+    if not drive.calibrated and (hits[groups.of_row] > 1).sum() < len(seen) / 2:
+        return np.ones(len(groups), bool)  # the frames disagree because the guess at the camera is wrong
     good_m = np.minimum(_AS_GOOD * np.hypot(nearest.ahead_m, camera.height_m), camera.reach_m)
 
     odometer_m, at_m = poses.odometer_m[views.pose], nearest.odometer_m + nearest.ahead_m

@@ -29,7 +29,9 @@ def driven_roads(driven: Pieces) -> list[Road]:
 
 
 def simplified(line: Points) -> Points:
-    return np.asarray(shapely.get_coordinates(shapely.LineString(as_pairs(line)).simplify(0.1, False)) @ [1, 1j])
+    return np.asarray(
+        shapely.get_coordinates(shapely.LineString(as_pairs(line)).simplify(0.1, preserve_topology=False)) @ [1, 1j]
+    )
 
 
 def _first_driven(pieces: Pieces) -> Flags:

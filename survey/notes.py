@@ -6,10 +6,10 @@ import numpy as np
 
 from .drives import Drive
 
-_MOSTLY = 0.5
+_FEW_SHARE, _MANY_BOXES = 0.3, 20
 
 
-def drive_notes(drive: Drive, placed_boxes: int) -> Iterator[str]:
+def drive_notes(drive: Drive, counted_boxes: int) -> Iterator[str]:
     camera, unplaced = drive.camera, np.isnan(drive.frames.place[:, 0])
     yield from drive.reader.notes()
     if not drive.facts.complete:
@@ -25,5 +25,8 @@ def drive_notes(drive: Drive, placed_boxes: int) -> Iterator[str]:
             f"down and {camera.horizontal_fov_deg:g}° wide was assumed. Positions, sizes and counts are rough. "
             "See pavecam calibrate camera."
         )
-    elif placed_boxes < _MOSTLY * np.count_nonzero(~unplaced[drive.boxes.frame]) and drive.facts.spacing_m:
-        yield f"only {placed_boxes} of {len(drive.boxes)} boxes lie on the road within reach. Check the camera file."
+    elif (located := np.count_nonzero(~unplaced[drive.boxes.frame])) > max(_MANY_BOXES, counted_boxes / _FEW_SHARE):
+        yield (
+            f"only {counted_boxes} of {located} boxes lie on the road and agree with other frames. "
+            "Check the camera file and the clock."
+        )

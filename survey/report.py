@@ -146,7 +146,8 @@ def _require_own_folder(out: Path, findings: Findings, request: Request) -> None
 
 
 def _notes(findings: Findings) -> list[str]:
-    placed = {drive: len(rows) for drive, rows, _ in findings.by_drive(np.flatnonzero(findings.defect_of_box >= 0))}
+    agreed = np.append(findings.defects.confirmed, False)[findings.defect_of_box]
+    placed = {drive: len(rows) for drive, rows, _ in findings.by_drive(np.flatnonzero(agreed))}
     return [
         f"{drive.folder.resolve().name}: {note}"
         for drive in findings.drives

@@ -51,6 +51,18 @@ def test_a_cut_off_video_is_surveyed_with_a_warning(tmp_path):
     assert "no positions" in result.stderr
 
 
+def test_replay_keeps_its_camera_file_and_looks_only_at_the_road(clip, gps_log, tmp_path):
+    camera, out = tmp_path / "van.toml", tmp_path / "out"
+    camera.write_text("# The van\nheight_m = 1.5\npitch_deg = 0\nhorizontal_fov_deg = 60\ncrop = [0, 0, 1, 0.9]\n")
+    command = "replay", clip, "--gps", gps_log, "--camera", camera, "--threshold", 0, "--out", out
+    assert pavecam(*command, "--start", "2020-01-01T00:00Z").returncode == 2
+    assert not out.exists()
+    assert "no camera file" not in pavecam(*command).stderr
+    assert (out / "camera.toml").read_bytes() == camera.read_bytes()
+    rows_px = [float(row[side]) for row in rows(out / "detections.csv") for side in ("y1", "y2")]
+    assert 96 < min(rows_px) < max(rows_px) <= 173
+
+
 def frames_logged(folder):
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{folder}/drive.sqlite?mode=ro", uri=True)) as database:
         return database.execute("SELECT count(*) FROM frames").fetchone()[0]

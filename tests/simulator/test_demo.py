@@ -5,9 +5,12 @@ import pytest
 
 from helpers import pavecam, rows
 from pavecam.simulator.camera import Camera, Renderer
+from pavecam.simulator.course import Bend, Course
 from pavecam.simulator.damage import PIXEL_M
+from pavecam.simulator.demo import DEMO
 from pavecam.simulator.drive import Drive
 from pavecam.simulator.road import LEFT_EDGE_M
+from pavecam.simulator.scoring import Score
 
 
 def pixel(camera, right_m, ahead_m):
@@ -36,17 +39,26 @@ def test_positions_follow_the_ellipsoid():
     assert at_45_north.position(111.132, 78.847) == pytest.approx((45.001, 0.001), abs=1e-8)
 
 
-def test_the_demo_finds_each_damage_where_it_was_drawn(tmp_path):
+def test_a_bend_turns_by_its_angle_and_is_found_again():
+    course = Course(0, [Bend(10, 50 * math.pi, 90)])
+    assert course.point(10 + 50 * math.pi + 5) == pytest.approx(-105 + 110j, abs=0.01)
+    assert np.ravel(course.locate(course.point([60.0], 1.5), near_m=50)) == pytest.approx([60, 1.5], abs=0.01)
+
+
+def test_drift_and_wobble_have_their_stated_size():
+    drive = Drive(speed_mps=0, duration_s=20_000, frames_per_s=7, gps_drift_m=3, pitch_wobble_deg=1)
+    assert np.std([fix.latitude for fix in drive.fixes()]) * 111_190 == pytest.approx(3, rel=0.15)
+    assert drive.nods_deg(drive.frame_times_s()).std() == pytest.approx(1, rel=0.02)
+
+
+def test_the_demo_reports_the_damage_where_it_was_drawn(tmp_path):
     result = pavecam("demo", cwd=tmp_path)
     assert (result.returncode, "warning" in result.stderr) == (0, False)
-    drive, table, found = Drive(), rows(tmp_path / "pavecam-demo" / "detections.csv"), []
-    for row in table:
-        along_m = drive.speed_mps * int(row["frame"]) / drive.frames_per_s
-        assert (float(row["latitude"]), float(row["longitude"])) == pytest.approx(drive.position(along_m), abs=1e-7)
-        x1, y1, x2, y2 = (float(row[name]) for name in ("x1", "y1", "x2", "y2"))
-        for damage in drive.damages:
-            x, y = pixel(drive.camera, damage.right_m, max(damage.along_m - along_m, 0.1))
-            if damage.class_name == row["class"] and x1 < x < x2 and y1 < y < y2:
-                found.append(damage)
-    assert set(found) == set(drive.damages)
-    assert len(found) >= 0.6 * len(table)
+    out = tmp_path / "pavecam-demo"
+    score = Score(any_class=False).add(DEMO, DEMO.damages, rows(out / "defects.csv"))
+    assert score.found >= score.true - 2
+    assert score.twice + score.false <= 2
+    assert np.median(score.errors_m) < 0.3
+    assert score.share_within(1) == 1
+    assert [row["start_m"] for row in rows(out / "segments.csv") if row["rank"] == "1"] == ["75.0"]
+    assert (out / "report.html").exists()
