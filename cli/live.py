@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from .console import messages, results, say
-from .options import Model, Threshold, open_detector
+from .options import CameraFile, Model, Threshold, open_detector
 from .report import report
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def live(
     record: Annotated[
         bool | None, typer.Option("--record/--no-record", help="Keep the analysed frames, for pavecam replay.")
     ] = None,
+    camera: CameraFile = None,
     model: Model = None,
     threshold: Threshold = None,
     backend: Backend = None,
@@ -77,6 +78,7 @@ def live(
         gps=gps,
         out=out,
         record=record,
+        camera=camera,
         model=model,
         threshold=threshold,
         backend=backend,
@@ -87,10 +89,12 @@ def live(
         status_port=status_port,
     )
     size = check_devices(settings)
-    detector = open_detector(settings.model, settings.threshold, settings.backend, picture=size, crop=settings.road)
+    detector = open_detector(
+        settings.model, settings.threshold, settings.backend, picture=size, crop=settings.road(size)
+    )
     stop = threading.Event()
     with _stopping_on_signals(stop) as received:
-        survey = LiveSurvey(settings, detector, stop)
+        survey = LiveSurvey(settings, detector, stop, picture=size)
         say(f"Surveying into {survey.folder}. Stop with Ctrl-C.")
         with _status_line() as show:
             survey.run(show)

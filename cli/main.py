@@ -8,7 +8,23 @@ import sys
 import typer
 
 from ..runtime.errors import BackendError, InputError
-from . import adapt, bench, calibrate, demo, detect, doctor, evaluate, export, live, replay, report, track, train
+from . import (
+    adapt,
+    bench,
+    calibrate,
+    compare,
+    demo,
+    detect,
+    doctor,
+    evaluate,
+    export,
+    live,
+    replay,
+    report,
+    review,
+    track,
+    train,
+)
 from .console import ConsoleHandler, say
 
 BAD_INPUT, FAILURE = 2, 1
@@ -31,6 +47,8 @@ for command in (
     detect.detect,
     track.track,
     report.report,
+    review.review,
+    compare.compare,
     train.train,
     adapt.adapt,
     adapt.pick,

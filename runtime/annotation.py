@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .detections import Detections
 from .pictures import WHOLE, Picture, Region, view
-from .preprocess import Image
+from .preprocess import Image, Size
 
 _LONGEST_SIDE_PX = 1280
 _PHOTO_SIDE_PX, _PHOTO_QUALITY = 400, 85
@@ -31,10 +32,13 @@ def annotate(
     return bgr
 
 
-def photos_jpeg(picture: Picture, detections: Detections, road: Region) -> list[bytes]:
+def photo_regions(boxes_px: ArrayLike, picture: Size, road: Region) -> list[Region]:
     """Each box with a little road around it, and nothing from outside the road crop."""
-    margin_px = max(1.0, _PHOTO_MARGIN_SHARE * max(picture.size))
-    widened = np.rint(detections.boxes_px + margin_px * np.array([-1, -1, 1, 1]))
-    regions = np.clip(widened, road[:2] * 2, road[2:] * 2).astype(int).tolist()
-    views = (view(picture, Region(*region), _PHOTO_SIDE_PX) for region in regions)
+    margin_px = max(1.0, _PHOTO_MARGIN_SHARE * max(picture))
+    widened = np.rint(np.asarray(boxes_px) + margin_px * np.array([-1, -1, 1, 1]))
+    return [Region(*region) for region in np.clip(widened, road[:2] * 2, road[2:] * 2).astype(int).tolist()]
+
+
+def photos_jpeg(picture: Picture, detections: Detections, road: Region) -> list[bytes]:
+    views = (view(picture, region, _PHOTO_SIDE_PX) for region in photo_regions(detections.boxes_px, picture.size, road))
     return [cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _PHOTO_QUALITY])[1].tobytes() for bgr in views]

@@ -1,5 +1,6 @@
-"""An even spread of pictures from whatever footage a user has: photos, videos and folders of them."""
+"""An even spread of pictures from whatever footage a user has: photos, videos, folders of them, and recorded drives."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -7,10 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from .drive_log import LOG_NAME, DriveReader
 from .errors import InputError
 from .files import replacing
 from .photos import PHOTO_SUFFIXES, photos_in, read_photo
 from .pictures import WHOLE, BgrPicture, Frame, Picture, view
+from .recording import recorded_frames
 from .video import Video
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".mkv", ".ts", ".avi"})
@@ -24,20 +27,37 @@ def spread(inputs: Sequence[Path], count: int) -> Iterator[Path | Frame]:
     for path in inputs:
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
-        found = [*photos_in(path), *photos_in(path, VIDEO_SUFFIXES)] if path.is_dir() else [path]
+        found = _footage_in(path) if path.is_dir() else [path]
         if not found:
             raise InputError(f"{path} holds no photos or videos. Give a folder that does.")
         for file in found:
-            (photos if file.suffix.lower() in PHOTO_SUFFIXES else videos).append(file)
+            (photos if file.is_file() and file.suffix.lower() in PHOTO_SUFFIXES else videos).append(file)
     share = max(2, count // max(1, len(videos) + bool(photos)))
     yield from (photos[index] for index in np.linspace(0, len(photos) - 1, min(len(photos), share)).astype(int))
     for path in videos:
-        with closing(Video(path)) as video:
-            interval_ns, due_ns = (video.duration_ns or video.measure_duration_ns()) // share, 0
-            for frame in video.frames():
-                if frame.time_ns >= due_ns:
-                    yield frame
-                    due_ns = frame.time_ns + interval_ns
+        yield from _of_drive(path, share) if path.is_dir() else _of_video(path, share)
+
+
+def _footage_in(folder: Path) -> list[Path]:
+    """A drive counts as one, and the photos of its report are no footage."""
+    drives = sorted(log.parent for log in folder.rglob(LOG_NAME))
+    files = photos_in(folder, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+    return drives + [file for file in files if set(drives).isdisjoint(file.parents)]
+
+
+def _of_video(path: Path, count: int) -> Iterator[Frame]:
+    with closing(Video(path)) as video:
+        interval_ns, due_ns = (video.duration_ns or video.measure_duration_ns()) // count, 0
+        for frame in video.frames():
+            if frame.time_ns >= due_ns:
+                yield frame
+                due_ns = frame.time_ns + interval_ns
+
+
+def _of_drive(folder: Path, count: int) -> Iterator[Frame]:
+    with closing(DriveReader(folder)) as reader:
+        ((recorded,),) = reader.rows("SELECT count(*) FROM recorded")
+    return recorded_frames(folder, one_in=max(1, math.ceil(recorded / count)))
 
 
 def picture_of(found: Path | Frame) -> Picture:

@@ -3,6 +3,7 @@
 A file that is only appended to has no header to finish, so a power cut costs it only its last bytes.
 """
 
+import itertools
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -86,7 +87,7 @@ def recorded_size(reader: DriveReader) -> Size:
     )
 
 
-def recorded_frames(drive: Path, on_damage: Callable[[], None] = lambda: None) -> Iterator[Frame]:
+def recorded_frames(drive: Path, on_damage: Callable[[], None] = lambda: None, one_in: int = 1) -> Iterator[Frame]:
     """The frames of a drive made with `--record`, pixel for pixel as they were analysed.
 
     `DriveReader.utc_ns` gives their times in UTC. A frame whose bytes are lost is left out.
@@ -94,7 +95,7 @@ def recorded_frames(drive: Path, on_damage: Callable[[], None] = lambda: None) -
     with closing(DriveReader(drive)) as reader:
         recorded_size(reader)
         query = f"SELECT source, frame, time_ns, segment, start_byte, byte_count FROM {_FRAMES} ORDER BY id"
-        for source, index, time_ns, *place in reader.rows(query):
+        for source, index, time_ns, *place in itertools.islice(reader.rows(query), 0, None, one_in):
             if picture := from_jpeg(_read(reader.path.parent, Recorded(*place))):
                 yield Frame(source, index, time_ns, picture)
             else:

@@ -122,12 +122,13 @@ class Doctor:
     def _backend(self) -> Check:
         settings = self._settings
         picture = self._picture or BgrPicture(np.zeros((*settings.size_px[::-1], 3), np.uint8))
-        detector = Detector(open_backend(settings.model, settings.backend, picture.size, settings.road))
+        road = settings.road(picture.size)
+        detector = Detector(open_backend(settings.model, settings.backend, picture.size, road))
         for _ in range(2):  # the first round warms it up
             started_s = time.monotonic()
             run_pipeline(
                 [picture] * _TIMED_FRAMES,
-                lambda each: detector.detect(each, settings.road),
+                lambda each: detector.detect(each, road),
                 lambda _: None,
                 worker_count(picture.size),
             )

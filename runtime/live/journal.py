@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from ..camera_file import kept_with_drive
 from ..drive_log import AnalysedFrame, DriveFacts, DriveWriter
 from ..gaps import Gap, Kind
 from ..gps.fix import Reading
@@ -29,11 +30,12 @@ _MAX_WAITING_FRAMES, _MAX_WAITING_NOTES = 16, 100_000
 _FULL = "the disk was nearly full"
 
 
-def start_drive(out: Path, facts: DriveFacts) -> DriveWriter:
+def start_drive(out: Path, facts: DriveFacts, camera_file: Path | None = None) -> DriveWriter:
     """A drive in the next numbered folder. The system's date may be 1970, so it names nothing."""
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".starting-", dir=out) as hidden:
-        drive = DriveWriter(Path(hidden) / "drive", facts, [])
+        with kept_with_drive(camera_file, Path(hidden) / "drive"):
+            drive = DriveWriter(Path(hidden) / "drive", facts, [])
         numbers = (re.fullmatch(r"drive-([0-9]+)", path.name) for path in out.iterdir())
         drive.move_to(out / f"drive-{1 + max((int(number[1]) for number in numbers if number), default=0):04}")
     return drive

@@ -1,5 +1,6 @@
 """What the fixes so far say about the vehicle now."""
 
+import time
 from collections import deque
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..utc import DAY_NS, SECOND_NS
 from .presence import Presence
 
 _WRITTEN_NS = 20_454 * DAY_NS  # 1 January 2026: no live fix can be older than this program
+_FAR_FUTURE_NS = 8 * 365 * DAY_NS  # for a system clock that says 1970
 _PATIENCE_NS = 2_500_000_000
 _STANDING_MPS, _WANDER_M = 0.5, 5.0
 _RECENT_FIXES = 120
@@ -24,7 +26,10 @@ def usable(reading: Reading) -> Reading | None:
     if flaw(reading.fix):
         return None
     rounds = max(0, -((reading.fix.time_utc_ns - _WRITTEN_NS) // ROLLOVER_NS))
-    return reading._replace(fix=reading.fix._replace(time_utc_ns=reading.fix.time_utc_ns + rounds * ROLLOVER_NS))
+    rolled_ns = reading.fix.time_utc_ns + rounds * ROLLOVER_NS
+    if rolled_ns > max(time.time_ns(), _WRITTEN_NS) + _FAR_FUTURE_NS:  # an old log, played on the bench
+        return reading
+    return reading._replace(fix=reading.fix._replace(time_utc_ns=rolled_ns))
 
 
 class Navigator:

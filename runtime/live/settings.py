@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal
 import tomli
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 
+from ..camera_file import read_camera
 from ..errors import InputError, require_file
-from ..pictures import Crop
+from ..pictures import WHOLE, Crop
+from ..preprocess import Size
 from ..sampling import DEFAULT_SPACING_M
 
 _LEAST_TOKEN_LENGTH = 12
@@ -36,6 +38,7 @@ class Settings(BaseModel):
     spacing_m: Annotated[float, Field(gt=0, le=1000)] = DEFAULT_SPACING_M
     every_frame: bool = False
     crop: Annotated[tuple[_Number, _Number, _Number, _Number], Field(strict=False)] = (0.0, 0.0, 1.0, 1.0)
+    camera: Annotated[Path, Field(strict=False)] | None = None
     status_address: str = "127.0.0.1"
     status_port: Annotated[int, Field(ge=0, le=65_535)] = 8470
     status_token: SecretStr | None = None
@@ -73,9 +76,10 @@ class Settings(BaseModel):
             raise ValueError("every_frame and spacing_m contradict each other, so give one of them")
         return self
 
-    @property
-    def road(self) -> Crop:
-        """The part of each picture that is analysed."""
+    def road(self, picture: Size) -> Crop:
+        """The part of each picture that is analysed: the crop, or else the camera file's."""
+        if self.camera and Crop(*self.crop) == WHOLE:
+            return read_camera(self.camera).road_crop(picture)
         return Crop(*self.crop)
 
 
@@ -84,19 +88,22 @@ def _fits_a_url(text: str) -> bool:
 
 
 def read_settings(path: Path | None, **options: Any) -> Settings:
-    """The file's settings, under those options that are not None. Its `out` and `model` are relative to it."""
+    """The file's settings, under those options that are not None. Its paths are relative to it."""
     stored = _read_toml(path) if path else {}
     given = {key: value for key, value in options.items() if value is not None}
     if given.keys() & {"every_frame", "spacing_m"}:
         stored = {key: value for key, value in stored.items() if key not in ("every_frame", "spacing_m")}
     try:
-        return Settings.model_validate(stored | given)
+        settings = Settings.model_validate(stored | given)
     except ValidationError as error:
         faults = "; ".join(
             ": ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])
             for fault in error.errors()
         )
         raise InputError(f"{path or 'The options'}: {faults}. The settings are listed in docs/live.md.") from None
+    if settings.camera:
+        read_camera(settings.camera)
+    return settings
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -105,7 +112,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         stored = tomli.loads(path.read_text(encoding="utf-8-sig"))
     except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Correct it and save it as UTF-8.") from None
-    for key in ("out", "model"):
+    for key in ("out", "model", "camera"):
         if stored.get(key) == "":
             raise InputError(f"{path}: {key}: it is empty. Give a path, or leave the key out.")
         if isinstance(stored.get(key), str):

@@ -59,7 +59,10 @@ def _out(settings: Settings) -> Path:
 
 
 class LiveSurvey:
-    """Making one starts a new drive in `folder`; `run` fills it. `camera` takes the place of the settings' source."""
+    """Making one starts a new drive in `folder`; `run` fills it.
+
+    `camera` takes the place of the settings' source. `picture` is what `check_devices` gave, if it was called.
+    """
 
     def __init__(
         self,
@@ -67,17 +70,22 @@ class LiveSurvey:
         detector: Detector | None = None,
         stop: threading.Event | None = None,
         camera: Camera | None = None,
+        picture: Size | None = None,
     ) -> None:
         self._settings, self.stop = settings, stop or threading.Event()
         self._camera = camera or choose_camera(settings.source, settings.size_px, settings.frames_per_s)
         self._receiver = choose_receiver(settings.gps, settings.gps_baud, self._keep_raw) if settings.gps else None
-        if detector is None:
-            backend = open_backend(settings.model, settings.backend, check_devices(settings), settings.road)
-            detector = Detector(backend, settings.threshold)
-        self._detector, self._road = detector, settings.road
+        picture = picture or (settings.size_px if detector or camera else check_devices(settings))
+        self._road = settings.road(picture)
+        detector = detector or Detector(
+            open_backend(settings.model, settings.backend, picture, self._road), settings.threshold
+        )
+        self._detector = detector
         spacing_m = None if settings.every_frame else settings.spacing_m
         facts = DriveFacts.of(detector, self._road, spacing_m, None)
-        self._drive = start_drive(_out(settings), facts.model_copy(update={"gps_delay_ms": settings.gps_delay_ms}))
+        self._drive = start_drive(
+            _out(settings), facts.model_copy(update={"gps_delay_ms": settings.gps_delay_ms}), settings.camera
+        )
         self.folder = self._drive.folder
         self.origin_ns = time.monotonic_ns()
         """Frames' times count from here."""

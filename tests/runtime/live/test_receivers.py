@@ -71,6 +71,8 @@ def test_a_pause_waits_for_the_date_and_gives_a_fix_once():
 def test_a_date_that_rolled_over_is_moved_forward_and_zeros_are_no_fix():
     reading = Reading(Fix(to_ns(at("2006-09-18T09:30:00")), 48.1, 11.4), 0)
     assert to_datetime(usable(reading).fix.time_utc_ns) == at("2026-05-04T09:30:00")
+    logged = reading._replace(fix=reading.fix._replace(time_utc_ns=1_735_689_600 * 10**9))  # 1 January 2025
+    assert usable(logged) == logged
     assert usable(reading._replace(fix=reading.fix._replace(latitude=0.0, longitude=0.0))) is None
 
 
