@@ -8,6 +8,7 @@ import pytest
 from helpers import PAVECAM, ROOT, pavecam, rows
 from live_rig import NOISE, PtyReceiver, free_port, program, query, rtsp_server, wait_for
 from pavecam.runtime.drive_log import DriveReader
+from pavecam.runtime.footage import spread
 
 
 def test_the_script_surveys_a_file_and_a_replay_finds_the_same(clip, tmp_path):
@@ -21,6 +22,22 @@ def test_the_script_surveys_a_file_and_a_replay_finds_the_same(clip, tmp_path):
     found = rows(out / "drive-0008" / "detections.csv")
     assert any(row["latitude"] for row in found)
     assert rows(tmp_path / "again" / "detections.csv") == found
+
+
+def test_a_camera_file_crops_the_road_and_stays_with_the_drive(clip, tmp_path):
+    (camera := tmp_path / "mine.toml").write_text("height_m = 1.4\npitch_deg = 5\nhorizontal_fov_deg = 70")
+    (settings := tmp_path / "live.toml").write_text("keep_free_mb = 10\nstatus_port = 0\nrecord = true")
+    drive, again = tmp_path / "drive-0001", tmp_path / "again"
+    assert (
+        pavecam("live", "--source", clip, "--camera", camera, "--settings", settings, "--out", tmp_path).returncode == 0
+    )
+    assert pavecam("replay", drive, "--out", again).returncode == 0
+    for folder in (drive, again):
+        assert (folder / "camera.toml").read_text() == camera.read_text()
+        with closing(DriveReader(folder)) as reader:
+            assert reader.facts.crop[1] > 0.4
+    frames = list(spread([drive], 1000))
+    assert [frame.index for frame in frames] == [index for (index,) in query(drive, "SELECT frame FROM frames")]
 
 
 def test_sigterm_completes_the_drive_and_no_password_is_kept(tmp_path):
