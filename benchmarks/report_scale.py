@@ -4,6 +4,7 @@ import argparse
 import shutil
 import sqlite3
 import sys
+import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
@@ -74,7 +75,7 @@ def page_s(page: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--work", type=Path, default=Path("build/benchmark/scale"), help="keeps the drives: 7 GB in all"
+        "--work", type=Path, default=Path("build/benchmark/scale"), help="keeps 4 GB of drives, and the reports"
     )
     parser.add_argument("--drives", type=int, nargs="+", default=[2, 5, 10], help="how many, for each row")
     options = parser.parse_args()
@@ -84,8 +85,7 @@ def main() -> None:
         "| Road, km | Detections | Defects | Report, s | Peak memory, MB | Page, MB | Page opens, s |\n|" + "---|" * 7
     )
     for count in options.drives:
-        out = folder / f"report-{count}"
-        shutil.rmtree(out, ignore_errors=True)
+        out = Path(tempfile.mkdtemp(prefix="report-", dir=folder))
         run = measure([PAVECAM, "report", *drives[:count], "--out", out], folder)
         detections, defects = ((out / name).read_bytes().count(b"\n") - 1 for name in ("detections.csv", "defects.csv"))
         page, opened_s = out / "report.html", page_s(out / "report.html")

@@ -1,5 +1,6 @@
 """Copying boxes' photos out of the drive logs."""
 
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -34,10 +35,13 @@ def crop_name(box: int, checksum: int) -> str | None:
 def write_crops(findings: Findings, boxes: Ints, out: Path, progress: Progress) -> Ints:
     """Return a checksum for every box of the survey, or NO_PHOTO."""
     (out / CROPS).mkdir(parents=True, exist_ok=True)
+    sizes = {f"{CROPS}/{entry.name}": entry.stat().st_size for entry in os.scandir(out / CROPS)}
     checksums = np.full(len(findings.defect_of_box), NO_PHOTO)
     for done, (box, jpeg) in enumerate(photos_jpeg(findings, boxes), 1):
         checksums[box] = checksum = zlib.crc32(jpeg)
-        (out / str(crop_name(box, checksum))).write_bytes(jpeg)
+        name = str(crop_name(box, checksum))
+        if sizes.get(name) != len(jpeg):  # an earlier report has it already
+            (out / name).write_bytes(jpeg)
         progress(done, len(boxes))
     return checksums
 

@@ -126,9 +126,9 @@ def test_dirt_on_the_lens_is_no_defect(tmp_path):
 
 def test_a_camera_file_that_the_boxes_contradict_is_pointed_out(tmp_path):
     folder = logged(tmp_path, drive_over(*map(pothole, range(20, 190, 17)), metres=200))
-    backwards = read_camera(folder / "camera.toml").model_copy(update={"yaw_deg": 180})
+    too_steep = read_camera(folder / "camera.toml").model_copy(update={"pitch_deg": 25})
     assert not report([folder], folder).notes
-    assert "Check the camera file" in report([folder], folder, camera=backwards).notes[0]
+    assert "Check the camera file" in report([folder], folder, camera=too_steep).notes[0]
 
 
 def test_a_corrected_camera_and_clock_need_no_new_boxes(tmp_path):
