@@ -38,6 +38,8 @@ def read_ground_points(path: Path) -> Floats:
                 raise InputError(
                     f"{path}, line {line}, is not four numbers: {delimiter.join(row)}. Write them like 4.25."
                 )
+            if any(re.fullmatch(r"\d[.,]\d{3}", cell) for cell in cells[:2]):
+                raise InputError(f"{path}, line {line}, has a pixel with a thousands separator. Write it like 1021.")
             points.append([float(cell.replace(",", ".")) for cell in cells])
     return np.array(points).reshape(-1, len(COLUMNS))
 

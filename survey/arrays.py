@@ -24,7 +24,10 @@ class Table:
         return len(next(iter(vars(self).values())))
 
     def take(self: _Table, rows: Ints | Flags | slice) -> _Table:
-        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+        if isinstance(rows, slice):
+            return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+        numbers = np.flatnonzero(rows) if rows.dtype == bool else rows  # far faster than indexing each column
+        return type(self)(**{name: column.take(numbers, axis=0) for name, column in vars(self).items()})
 
 
 def joined(tables: Sequence[_Table]) -> _Table:

@@ -64,5 +64,5 @@ def squares(centres: Points, half_sides_m: Floats | float) -> NDArray[np.object_
 
 
 def line_tree(starts: Points, ends: Points) -> shapely.STRtree:
-    lines = shapely.linestrings(as_pairs(np.column_stack([starts, ends]))) if len(starts) else []
+    lines = shapely.linestrings(as_pairs(np.column_stack([starts, ends]))) if len(starts) else np.zeros(0, object)
     return shapely.STRtree(np.asarray(lines, object))

@@ -87,11 +87,11 @@ def _touch(one: Sightings, other: Sightings, offset: Points, blind_m: Floats) ->
     )
     break_m[cut.all(axis=0) & crack_like] = _MISSED_FRAME_M
     adjoin = gap_m + doubt_m < break_m + cut.mean(axis=0) * blind_m
-    adjoin &= np.all([each.length_m > _SURE_SIGMAS * (each.end_sigmas_m - 0.1).sum(axis=1) for each in both], axis=0)
+    adjoin &= np.all([each.length_m > _SURE_SIGMAS * 2 * (each.along_sigma_m - 0.1) for each in both], axis=0)
 
     # A band of damage runs out of the same edge of one picture after another, and its boxes fade out with distance.
-    is_band = np.all([each.length_m + each.end_slacks_m.sum(axis=1) > _BAND_M for each in both], axis=0)
-    is_band &= (one.end_is_cut & other.end_is_cut).any(axis=1)
+    is_band = np.all([each.length_m + np.add(*each.end_slacks_m.T) > _BAND_M for each in both], axis=0)
+    is_band &= np.logical_or(*(one.end_is_cut & other.end_is_cut).T)
     goes_on = is_band & (gap_m - sum(each.end_slacks_m[end] for each, end in facing) < _BAND_BREAK_M)
     bend_m = np.abs(offset.real * (one.travel * other.travel.conj()).imag)
     in_line = np.abs(offset.imag) - (one.width_m + other.width_m) / 2 < _SIDE_BREAK_M + bend_m

@@ -120,9 +120,16 @@ def test_the_command_draws_its_grid_on_whole_metres_and_overwrites_nothing(tmp_p
     assert (again.returncode, "camera.toml already exists" in again.stderr) == (2, True)
 
 
-def test_marks_measured_to_the_wrong_side_are_refused(tmp_path, photo):
-    points = write_points(tmp_path / "points.csv", ASKEW, mirrored=True)
-    with pytest.raises(InputError, match="negative to the right"):
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ({"mirrored": True}, "negative to the right"),
+        ({"spelling": lambda text: text.replace("560,", "1.021,")}, "line 3.*thousands"),
+    ],
+)
+def test_mistaken_marks_are_refused(tmp_path, photo, mistake, cause):
+    points = write_points(tmp_path / "points.csv", ASKEW, **mistake)
+    with pytest.raises(InputError, match=cause):
         calibrate_camera(photo, tmp_path / "camera.toml", known={"height_m": 1.7}, points=points)
     assert not (tmp_path / "camera.toml").exists()
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from urllib.parse import urlsplit
 
 import cv2
+import numpy as np
 import pytest
 
 from helpers import PAVECAM, ROOT, SquareFinder, pavecam, rows
@@ -142,8 +143,8 @@ def test_the_export_is_a_data_set_that_training_reads(clip, gps_log, tmp_path, w
     with pytest.raises(InputError, match="has been reviewed"):
         export_training_data(folder, tmp_path / "data")
     with open_findings([folder]) as findings:
-        store_verdict(findings.drives[0], [1, 2], 0, findings.classes)
-        store_verdict(findings.drives[0], [4], REJECTED, findings.classes)
+        store_verdict(findings.drives[0], np.array([1, 2]), 0, findings.classes)
+        store_verdict(findings.drives[0], np.array([4]), REJECTED, findings.classes)
     result = pavecam("review", folder, "--export", tmp_path / "data", *["--video", clip] * whole_frames)
     assert "2 boxes in 3 pictures" in result.stdout
 
