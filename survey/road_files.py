@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pyproj
-import shapefile
 import shapely
 import shapely.geometry
 from pyproj.exceptions import ProjError
@@ -45,7 +44,6 @@ def read_roads(file: RoadFile, plane: Plane) -> list[Road]:
         raise InputError(f"{file.path} has an unknown coordinate system. Export it again in WGS 84.") from error
     except (
         ShapelyError,
-        shapefile.ShapefileException,
         struct.error,
         ValueError,
         TypeError,
@@ -120,18 +118,23 @@ def _geopackage(file: RoadFile) -> tuple[_Features, pyproj.CRS | None]:
 
 
 def _shapefile(file: RoadFile) -> tuple[_Features, pyproj.CRS | None]:
+    import shapefile  # slow to load, and every replay ends in a report
+
     beside = {path.suffix.lower(): path for path in file.path.parent.iterdir() if path.stem == file.path.stem}
     if ".dbf" not in beside:
         raise InputError(f"{file.path} has no .dbf file beside it. Copy all of the shapefile's files.")
     # As in GDAL, one that states no encoding is Latin-1.
     stated = beside[".cpg"].read_text(encoding="ascii").split()[-1] if ".cpg" in beside else "latin-1"
-    with shapefile.Reader(
-        str(file.path), encoding=stated.replace("8859", "iso8859-") if stated.isdigit() else stated
-    ) as reader:
-        features: _Features = [
-            (shapely.geometry.shape(each.shape) if each.shape.points else None, each.record.as_dict())
-            for each in reader.iterShapeRecords()
-        ]
+    try:
+        with shapefile.Reader(
+            str(file.path), encoding=stated.replace("8859", "iso8859-") if stated.isdigit() else stated
+        ) as reader:
+            features: _Features = [
+                (shapely.geometry.shape(each.shape) if each.shape.points else None, each.record.as_dict())
+                for each in reader.iterShapeRecords()
+            ]
+    except shapefile.ShapefileException as error:
+        raise ValueError(error) from error
     return features, pyproj.CRS(beside[".prj"].read_text(encoding="utf-8-sig")) if ".prj" in beside else None
 
 
