@@ -51,10 +51,11 @@ def report(
 
 
 def print_summary(summary: "Summary", out: Path) -> None:
+    from ..survey.notes import GUESSED_CAMERA
     from ..survey.report import DETECTIONS_CSV, PAGE
 
     for note in summary.notes:
-        say(f"warning: {note}")
+        say(f"note: {note}" if note.endswith(GUESSED_CAMERA) else f"warning: {note}")
     results.print(f"{summary.detections.total()} detections in {summary.frames} frames: {out / DETECTIONS_CSV}")
     results.print(f"{summary.defects.total()} defects on {summary.surveyed_m / 1000:.2f} km of road: {out / PAGE}")
     for name, count in summary.defects.most_common():

@@ -4,13 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..runtime.camera import DEFAULT_CAMERA as _GUESS
 from .drives import Drive
 
 _FEW_SHARE, _MANY_BOXES = 0.3, 20
+GUESSED_CAMERA = (
+    f"there is no camera file, so a forward camera {_GUESS.height_m:g} m high, pitched {_GUESS.pitch_deg:g}° "
+    f"down and {_GUESS.horizontal_fov_deg:g}° wide was assumed. Positions, sizes and counts are rough. "
+    "See pavecam calibrate camera."
+)
 
 
 def drive_notes(drive: Drive, counted_boxes: int) -> Iterator[str]:
-    camera, unplaced = drive.camera, np.isnan(drive.frames.place[:, 0])
+    unplaced = np.isnan(drive.frames.place[:, 0])
     yield from drive.reader.notes()
     if not drive.facts.complete:
         yield f"the drive did not run to its end; it holds the first {len(unplaced)} frames analysed."
@@ -20,11 +26,7 @@ def drive_notes(drive: Drive, counted_boxes: int) -> Iterator[str]:
     if unplaced.any():
         yield f"{np.count_nonzero(unplaced)} of {len(unplaced)} frames have no position: the log has no fix there."
     if not drive.calibrated:
-        yield (
-            f"there is no camera file, so a forward camera {camera.height_m:g} m high, pitched {camera.pitch_deg:g}° "
-            f"down and {camera.horizontal_fov_deg:g}° wide was assumed. Positions, sizes and counts are rough. "
-            "See pavecam calibrate camera."
-        )
+        yield GUESSED_CAMERA
     elif (located := np.count_nonzero(~unplaced[drive.boxes.frame])) > max(_MANY_BOXES, counted_boxes / _FEW_SHARE):
         yield (
             f"only {counted_boxes} of {located} boxes lie on the road and agree with other frames. "
