@@ -1,5 +1,6 @@
 """An even spread of pictures from whatever footage a user has: photos, videos, folders of them, and recorded drives."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -14,14 +15,15 @@ from .files import replacing
 from .photos import PHOTO_SUFFIXES, photos_in, read_photo
 from .pictures import WHOLE, BgrPicture, Frame, Picture, view
 from .recording import recorded_frames
+from .utc import DAY_NS
 from .video import Video
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".mkv", ".ts", ".avi"})
 _SAVED_SIDE_PX = 1920
 
 
-def spread(inputs: Sequence[Path], count: int) -> Iterator[Path | Frame]:
-    """About `count` photos and frames. Each video has an equal share, and all the photos together have one."""
+def spread(inputs: Sequence[Path], count: int, longest_ns: int = DAY_NS) -> Iterator[Path | Frame]:
+    """About `count` photos and frames. Each video's first `longest_ns` has a share, and all the photos have one."""
     photos: list[Path] = []
     videos: list[Path] = []
     for path in inputs:
@@ -35,7 +37,7 @@ def spread(inputs: Sequence[Path], count: int) -> Iterator[Path | Frame]:
     share = max(2, count // max(1, len(videos) + bool(photos)))
     yield from (photos[index] for index in np.linspace(0, len(photos) - 1, min(len(photos), share)).astype(int))
     for path in videos:
-        yield from _of_drive(path, share) if path.is_dir() else _of_video(path, share)
+        yield from _of_drive(path, share) if path.is_dir() else _of_video(path, share, longest_ns)
 
 
 def _footage_in(folder: Path) -> list[Path]:
@@ -45,10 +47,10 @@ def _footage_in(folder: Path) -> list[Path]:
     return drives + [file for file in files if set(drives).isdisjoint(file.parents)]
 
 
-def _of_video(path: Path, count: int) -> Iterator[Frame]:
+def _of_video(path: Path, count: int, longest_ns: int) -> Iterator[Frame]:
     with closing(Video(path)) as video:
-        interval_ns, due_ns = (video.duration_ns or video.measure_duration_ns()) // count, 0
-        for frame in video.frames():
+        interval_ns, due_ns = min(video.duration_ns or video.measure_duration_ns(), longest_ns) // count, 0
+        for frame in itertools.takewhile(lambda frame: frame.time_ns <= longest_ns, video.frames()):
             if frame.time_ns >= due_ns:
                 yield frame
                 due_ns = frame.time_ns + interval_ns

@@ -21,7 +21,7 @@ def drive_notes(drive: Drive, counted_boxes: int) -> Iterator[str]:
     if not drive.facts.complete:
         yield f"the drive did not run to its end; it holds the first {len(unplaced)} frames analysed."
     if not drive.fixes:
-        yield "no GPS log was given, so there are no positions, defects or segments. Replay with --gps to get them."
+        yield "it has no GPS fixes, so there are no positions, defects or segments. Survey with --gps to get them."
         return
     if unplaced.any():
         yield f"{np.count_nonzero(unplaced)} of {len(unplaced)} frames have no position: the log has no fix there."
