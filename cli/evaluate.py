@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..runtime.errors import InputError
 from .console import progress_bar, results, say
 from .options import BackendName
 
@@ -26,11 +27,19 @@ def evaluate(
     tuned: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the model with the thresholds that suit these photos.")
     ] = None,
+    sound_boxes: Annotated[
+        float | None,
+        typer.Option(
+            metavar="N", min=0, help="For --tuned: the most boxes for each photo without damage, such as 0.05."
+        ),
+    ] = None,
 ) -> None:
     """Give a model's COCO mAP and image-level scores, for each data set and for all together."""
     from ..runtime.detector import Detector
     from ..training import evaluation, robustness
 
+    if sound_boxes is not None and tuned is None:
+        raise InputError("--sound-boxes limits the thresholds that --tuned picks. Give --tuned FILE too.")
     opened = evaluation.open_model(model, backend)
     say(f"Evaluating with {opened.device}.")
     with progress_bar("Evaluating") as progress:
@@ -39,7 +48,7 @@ def evaluate(
     for name, each in list(by_folder.items())[: 1 if len(by_folder) == 2 else None]:
         _print(name, each)
     if tuned:
-        thresholds = pooled.best_thresholds()
+        thresholds = pooled.best_thresholds(sound_boxes)
         evaluation.save_with_thresholds(model, thresholds, tuned)
         named = ", ".join(f"{name} {value:g}" for name, value in zip(opened.info.classes, thresholds, strict=True))
         _print(f"{tuned}, with the thresholds {named}", pooled.with_thresholds(thresholds))

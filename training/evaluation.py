@@ -61,8 +61,8 @@ class Evaluation:
             return "mAP50", self.boxes.map50
         return "image-level mAP", image_level_map(self.photos, self.candidates, len(self.info.classes))
 
-    def best_thresholds(self) -> tuple[float, ...]:
-        return best_thresholds(self.photos, self.candidates, self.boxes, self.info)
+    def best_thresholds(self, sound_boxes: float | None = None) -> tuple[float, ...]:
+        return best_thresholds(self.photos, self.candidates, self.boxes, self.info, sound_boxes)
 
     def with_thresholds(self, thresholds: tuple[float, ...]) -> "Evaluation":
         return replace(self, info=self.info.model_copy(update={"thresholds": thresholds}))

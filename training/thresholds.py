@@ -11,30 +11,32 @@ from .image_level import truths_and_confidences
 from .labelled import LabelledPhoto
 from .metrics import Scores
 
-MAX_BOXES_ON_SOUND_ROAD = 0.05
-"""For each photo."""
-_MIN_SOUND_PHOTOS = 100  # with fewer, one unlabelled crack would set a threshold
 _LEVELS = np.arange(4, 200) / 200
 _PENALTIES = (0, *np.geomspace(1e-5, 1, 200))
 
 
 def best_thresholds(
-    photos: Sequence[LabelledPhoto], found: Sequence[Detections], boxes: Scores | None, info: ModelInfo
+    photos: Sequence[LabelledPhoto],
+    found: Sequence[Detections],
+    boxes: Scores | None,
+    info: ModelInfo,
+    sound_boxes: float | None = None,
 ) -> tuple[float, ...]:
-    """Those with the best sum of F1 scores that keep sound road quiet; a class without labels keeps the model's.
+    """Those with the best sum of F1 scores, within `sound_boxes` for each photo without damage if that is given.
 
-    F1 is of `boxes` if they were scored, and else of images.
+    F1 is of `boxes` if they were scored, and else of images. A class without labels keeps the model's.
     """
     f1 = _box_f1(boxes, info.classes) if boxes else _image_f1(photos, found, len(info.classes))
     sound = [each for photo, each in zip(photos, found, strict=True) if not len(photo.class_ids)]
     false_boxes = np.zeros_like(f1)
-    for each in sound if len(sound) >= _MIN_SOUND_PHOTOS else ():
+    for each in sound:
         np.add.at(false_boxes, each.class_ids, each.confidences[:, None] >= _LEVELS.astype(np.float32))
     scored = f1.max(axis=1) > 0
     for penalty in _PENALTIES:
         merit = f1 - penalty * false_boxes
         levels = np.array([_middle_of_best(each) for each in merit])
-        if false_boxes[np.arange(len(levels)), levels][scored].sum() <= MAX_BOXES_ON_SOUND_ROAD * len(sound):
+        left = false_boxes[np.arange(len(levels)), levels][scored].sum()
+        if sound_boxes is None or left <= sound_boxes * len(sound):
             break
     return tuple(np.where(scored, _LEVELS[levels], info.thresholds).tolist())
 

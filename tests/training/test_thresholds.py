@@ -29,10 +29,10 @@ def test_a_threshold_lies_midway_where_f1_is_best(labels):
     )
 
 
-def test_sound_road_gets_at_most_one_box_in_twenty_photos():
+def test_sound_road_can_be_held_to_one_box_in_twenty_photos():
     scored = evaluation([0.9] * 50 + [0.5] * 50, [0.7] * 5 + [0.6] * 5 + [0.1] * 90)
-    tuned = scored.with_thresholds(scored.best_thresholds())
-    assert scored.images.boxes_on_sound_photos == 10
+    tuned = scored.with_thresholds(scored.best_thresholds(0.05))
+    assert scored.with_thresholds(scored.best_thresholds()).images.boxes_on_sound_photos == 10
     assert tuned.images.boxes_on_sound_photos <= 5
     assert tuned.images.classes["crack"].recall == 0.5
 
