@@ -1,16 +1,33 @@
 """Finding and reading still images."""
 
 import re
-from collections.abc import Iterable
+import struct
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from .errors import InputError
+from .limits import MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, require_at_most
 from .preprocess import Image
 
+if TYPE_CHECKING:
+    from PIL.ImageFile import ImageFile
+
+# Pillow warns of large pictures and odd EXIF. Both are judged here, and reported in the product's words.
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin|JpegImagePlugin)$")
+
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+_MODES = {
+    1: cv2.IMREAD_COLOR,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+}
 
 
 def natural_order(path: Path) -> list[str | int]:
@@ -44,14 +61,38 @@ def find_photos(inputs: Iterable[Path]) -> list[Path]:
     return photos
 
 
-def read_photo(path: Path) -> Image:
-    """The upright picture as 8-bit BGR."""
+def source_name(path: Path) -> str:
+    """The file's name as text that can be stored, whatever bytes it is made of."""
+    return bytes(Path(path.name)).decode(errors="replace")
+
+
+@contextmanager
+def photo_header(path: Path) -> Iterator["ImageFile"]:
+    """A photo within the limits, not yet decoded. Whatever goes wrong in the block is blamed on the file."""
+    import PIL.Image
+
+    PIL.Image.MAX_IMAGE_PIXELS = MAX_PHOTO_PIXELS
+    too_large = InputError(f"{path} has more than {MAX_PHOTO_PIXELS // 10**6} megapixels, the limit. Scale it down.")
     try:
-        picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check its permissions and the disk.") from error
-    except cv2.error:  # no bytes at all, or an absurd size in the header
-        picture = None
-    if picture is None:
-        raise InputError(f"{path} is empty, damaged or not an image. Copy it again from its source, or leave it out.")
+        require_at_most(path, MAX_PHOTO_BYTES, "Scale it down.")
+        with PIL.Image.open(path, formats=("JPEG", "PNG", "BMP", "TIFF", "WEBP")) as header:
+            if header.width * header.height > MAX_PHOTO_PIXELS:
+                raise too_large
+            yield header
+    except PIL.Image.DecompressionBombError as error:
+        raise too_large from error
+    except (OSError, ValueError, LookupError, SyntaxError, struct.error, cv2.error) as error:
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"{path} cannot be read: {cause}. Check its permissions and the disk.") from error
+        raise InputError(
+            f"{path} is empty, damaged or not an image. Copy it again from its source, or leave it out."
+        ) from error
+
+
+def read_photo(path: Path, shrink: int = 1) -> Image:
+    """The upright picture as 8-bit BGR, with its sides divided by 1, 2, 4 or 8."""
+    with photo_header(path):
+        picture = cv2.imdecode(np.fromfile(path, np.uint8), _MODES[shrink])
+        if picture is None:
+            raise ValueError(path)
     return np.asarray(picture)

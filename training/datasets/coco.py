@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from ...runtime.errors import InputError
+from ...runtime.limits import MAX_COCO_BYTES, require_at_most
 from .records import PhotoIndex, Record, files_named
 
 
@@ -40,6 +41,7 @@ def read_coco(folder: Path, photos: list[Path]) -> list[Record]:
 
 def read_coco_file(path: Path, photos: list[Path]) -> list[Record]:
     """Nothing, for JSON of another kind."""
+    require_at_most(path, MAX_COCO_BYTES, "Split the data set, or move the file out of it.")
     try:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:

@@ -3,20 +3,22 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
-from defusedxml import DefusedXmlException, ElementTree
-
 from ...runtime.errors import InputError
+from ...runtime.limits import MAX_SMALL_FILE_BYTES, require_at_most
+from ...runtime.xml_files import closed_elements
 from .records import Box, PhotoIndex, Record, files_named, number
 
 
 def read_voc(folder: Path, photos: list[Path]) -> list[Record]:
     index, records = PhotoIndex(photos), []
     for path in files_named(folder, ".xml"):
+        require_at_most(path, MAX_SMALL_FILE_BYTES, "Move it out of the data set.")
         try:
-            root = ElementTree.parse(path).getroot()
-        except (ParseError, DefusedXmlException, ValueError, LookupError) as error:
+            with path.open("rb") as file:
+                (root,) = (element for element, around in closed_elements(file) if not around)
+        except (ParseError, ValueError, LookupError) as error:
             raise InputError(f"{path} is not plain XML ({error}). Export the labels again.") from error
-        if root is None or root.tag != "annotation":
+        if root.tag != "annotation":
             raise InputError(f"{path} is not a Pascal VOC file: it has no <annotation>. Move it out of the data set.")
         # Some tools write no size, or zero.
         width, height = (_number(root, f"size/{side}", path, missing="0") for side in ("width", "height"))

@@ -5,6 +5,7 @@ from pathlib import Path
 import yaml
 
 from ...runtime.errors import InputError
+from ...runtime.limits import MAX_SMALL_FILE_BYTES, require_at_most
 from .records import Box, Record, number
 
 _NAME_LISTS = ("classes.txt", "obj.names")
@@ -33,6 +34,7 @@ def _label_file(photo: Path) -> Path | None:
 def _class_names(label_file: Path) -> dict[int, str]:
     for folder in label_file.parents[:_LEVELS_UP]:
         for path in sorted(folder.glob("*.y*ml")):
+            require_at_most(path, MAX_SMALL_FILE_BYTES, "Move it out of the data set.")
             try:
                 content = yaml.safe_load(path.read_bytes())
             except (yaml.YAMLError, RecursionError) as error:
@@ -79,6 +81,7 @@ def _labels(path: Path, names: dict[int, str]) -> list[tuple[str, Box | None]]:
 
 
 def _lines(path: Path) -> list[str]:
+    require_at_most(path, MAX_SMALL_FILE_BYTES, "Move it out of the data set.")
     try:
         return path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
