@@ -1,55 +1,64 @@
-"""Telling a GPS file's format from its content, and reading its fixes."""
+"""Telling a GPS source's format from its content, and reading its fixes."""
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import InputError, require_file
-from .fix import Fix, flaw
+from ..limits import MAX_GPS_BYTES, require_at_most
+from . import blackvue, dji, embedded, table
+from .fix import Fix
 from .gpx import read_gpx
+from .log import Log, summary
 from .nmea import SENTENCE, read_nmea
-from .track import without_jumps
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
-Reader = Callable[[BinaryIO, Counter[str]], Iterator[Fix]]
-"""Yields a file's fixes, and counts what it drops under the reason."""
+Reader = Callable[[BinaryIO, Log], Iterator[Fix]]
+"""Yields a file's fixes. In the log, it counts what it drops and notes how they are tied to a video."""
 
-_FORMATS: tuple[tuple[str, re.Pattern[bytes], Reader], ...] = (
-    ("GPX", re.compile(rb"<\0?(?:\w+:)?g\0?p\0?x\0?[\s>]"), read_gpx),  # UTF-8 or UTF-16
-    ("NMEA", SENTENCE, read_nmea),
+_FORMATS: tuple[tuple[re.Pattern[bytes], Reader], ...] = (
+    (embedded.SIGNATURE, embedded.read_embedded),
+    (re.compile(rb"<\0?(?:\w+:)?g\0?p\0?x\0?[\s>]"), read_gpx),  # UTF-8 or UTF-16
+    (blackvue.SIGNATURE, blackvue.read_blackvue),
+    (SENTENCE, read_nmea),
+    (dji.SIGNATURE, dji.read_subtitles),
+    (table.SIGNATURE, table.read_table),
 )
 _HEAD_BYTES = 1 << 20
+_KINDS = "NMEA, GPX, DJI subtitles, a UTF-8 CSV with latitude and longitude columns, or a video"
+
+
+def reader_for(path: Path) -> Reader | None:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    return next((reader for signature, reader in _FORMATS if signature.search(head)), None)
+
+
+def read_log(path: Path) -> Log:
+    """The usable fixes in the file's order, which may be none."""
+    require_file(path, f"Give {_KINDS}.")
+    read = reader_for(path)
+    if read is not embedded.read_embedded:
+        require_at_most(path, MAX_GPS_BYTES, "Split the log by day.")
+    if read is None:
+        raise InputError(f"{path} is not {_KINDS}. Give the log as the receiver wrote it, or convert it to GPX.")
+    log = Log(path)
+    with path.open("rb") as file:
+        log.keep_usable(read(file, log))
+    return log
+
+
+def usable_log(path: Path) -> Log:
+    """It has at least one fix, and what was left out is reported."""
+    log = read_log(path)
+    log.require_fixes()
+    if reasons := summary(log.dropped):
+        logger.warning("%s: left out %s.", path, reasons)
+    return log
 
 
 def read_fixes(path: Path) -> list[Fix]:
-    """A GPS file's usable fixes, in the file's order. There is at least one."""
-    names = " or ".join(name for name, _, _ in _FORMATS)
-    require_file(path, f"Give a GPS log in {names}.")
-    dropped: Counter[str] = Counter()
-    fixes = []
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-        read = next((reader for _, signature, reader in _FORMATS if signature.search(head)), None)
-        if read is None:
-            raise InputError(f"{path} is not {names}. Give the log as the receiver wrote it, or convert it to GPX.")
-        file.seek(0)
-        for fix in read(file, dropped):
-            if reason := flaw(fix):
-                dropped[reason] += 1
-            else:
-                fixes.append(fix)
-    kept = without_jumps(fixes)
-    dropped["points that jump impossibly far"] = len(fixes) - len(kept)
-    reasons = "; ".join(f"{count} {reason}" for reason, count in (+dropped).most_common())
-    if not kept:
-        raise InputError(
-            f"{path} has no fixes: it holds {reasons or 'no track points'}. "
-            "Give a log with times, recorded while the receiver could see the sky."
-        )
-    if reasons:
-        log.warning("%s: left out %s.", path, reasons)
-    return kept
+    return usable_log(path).fixes

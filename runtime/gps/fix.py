@@ -26,10 +26,10 @@ class Reading(NamedTuple):
     satellites: int | None = None
 
 
-def flaw(fix: Fix) -> str | None:
+def flaw(fix: Fix, dated: bool = True) -> str | None:
     """Why this cannot be a real fix, if it cannot."""
     if not (abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180) or fix.latitude == fix.longitude == 0:
         return "points with impossible or all-zero coordinates"
-    if not EARLIEST_NS <= fix.time_utc_ns < LATEST_NS:
+    if not (EARLIEST_NS if dated else 0) <= fix.time_utc_ns < LATEST_NS:
         return "points with an impossible date"
     return None

@@ -3,21 +3,21 @@
 import math
 import re
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import xor
 from typing import BinaryIO
-
-import pynmea2
 
 from ..utc import DAY_NS, SECOND_NS, to_ns
 from .fix import Fix, Reading
+from .log import NO_FIX, Log
 
 # Only the look-ahead tells a log without checksums from a sentence that junk cut short.
 SENTENCE = re.compile(rb"\$[A-OQ-Z][A-Z](?:RMC|GGA|ZDA),[^$*\r\n\x80-\xff]{0,200}(?:\*[0-9A-Fa-f]{2}|(?=[\r\n]))")
 
-_KNOT_MPS = 1852 / 3600
+KNOT_MPS = 1852 / 3600
 _MEASURED_QUALITIES = frozenset("123459")  # not none, dead reckoning, manual or simulated
 _UNMEASURED_MODES = frozenset("NEMS")
 _SIGNS = {"N": 1, "S": -1, "E": 1, "W": -1}
@@ -77,7 +77,7 @@ class NmeaReader:
             return
         cycle.finished = True
         if cycle.void:
-            self._dropped["points without a satellite fix"] += 1
+            self._dropped[NO_FIX] += 1
             return
         # A date is trusted only beside a fix: receivers start up in 1980 or 1999.
         if cycle.position is None:
@@ -100,26 +100,35 @@ class NmeaReader:
     def _read(self, sentence: bytes, arrived_ns: int) -> Iterator[Reading]:
         self._has_checksums |= b"*" in sentence
         try:
-            message = pynmea2.parse(sentence.decode("ascii"), check=self._has_checksums)
+            body, _, checksum = sentence[1:].partition(b"*")
+            if self._has_checksums and int(checksum, 16) != reduce(xor, body):
+                raise ValueError(sentence)
+            kind, *fields = body.decode("ascii").split(",")
             self.sound_sentences, self.is_void = self.sound_sentences + 1, True
-            if not message.data[0]:  # no time yet, so no fix
+            if not fields[0]:  # no time yet, so no fix
                 self._dropped["sentences without a satellite fix"] += 1
                 return
-            time_of_day_ns = _time_of_day_ns(message.data[0])
+            time_of_day_ns = _time_of_day_ns(fields[0])
             if self._cycle is None or self._cycle.time_of_day_ns != time_of_day_ns:
                 yield from self.finish()
                 self._cycle = _Cycle(time_of_day_ns, arrived_ns)
-            _READERS[message.sentence_type](self._cycle, message.data)
+            _READERS[kind[2:]](self._cycle, fields)
             self.is_void = self._cycle.void
         except (ValueError, LookupError):
             self._dropped["damaged sentences"] += 1
 
 
-def read_nmea(file: BinaryIO, dropped: Counter[str]) -> Iterator[Fix]:
+def read_nmea(file: BinaryIO, log: Log) -> Iterator[Fix]:
+    chunks = iter(lambda: (file.read(_CHUNK_BYTES), 0), (b"", 0))
+    return (reading.fix for reading in readings_of(chunks, log.dropped))
+
+
+def readings_of(chunks: Iterable[tuple[bytes, int]], dropped: Counter[str]) -> Iterator[Reading]:
+    """A whole log's, from its bytes and when they arrived."""
     reader = NmeaReader(dropped)
-    while chunk := file.read(_CHUNK_BYTES):
-        yield from (reading.fix for reading in reader.feed(chunk))
-    yield from (reading.fix for reading in reader.finish())
+    for chunk, arrived_ns in chunks:
+        yield from reader.feed(chunk, arrived_ns)
+    yield from reader.finish()
     dropped["points without a date (the receiver must send RMC or ZDA)"] += len(reader.undated)
 
 
@@ -145,7 +154,7 @@ def _read_rmc(cycle: _Cycle, fields: list[str]) -> None:
     midnight_ns = _midnight_ns(date, "%d%m%y") if date else cycle.midnight_ns
     position = _degrees(latitude, north), _degrees(longitude, east)
     cycle.midnight_ns, cycle.position = midnight_ns, cycle.position or position
-    cycle.speed_mps, cycle.course_deg = _optional(knots, _KNOT_MPS), _optional(course)
+    cycle.speed_mps, cycle.course_deg = _optional(knots, KNOT_MPS), _optional(course)
 
 
 def _read_gga(cycle: _Cycle, fields: list[str]) -> None:
@@ -166,6 +175,7 @@ def _read_zda(cycle: _Cycle, fields: list[str]) -> None:
 _READERS = {"RMC": _read_rmc, "GGA": _read_gga, "ZDA": _read_zda}
 
 
+@lru_cache(maxsize=1)  # an instant's sentences come together
 def _time_of_day_ns(text: str) -> int:
     hours, minutes, seconds = int(text[:2]), int(text[2:4]), float(text[4:])
     if not (0 <= hours < 24 and 0 <= minutes < 60 and 0 <= seconds < 61):
@@ -178,6 +188,7 @@ def _midnight_ns(date: str, layout: str) -> int:
     return to_ns(datetime.strptime(date, layout).replace(tzinfo=timezone.utc))
 
 
+@lru_cache(maxsize=2)
 def _degrees(text: str, hemisphere: str) -> float:
     degrees, minutes = divmod(float(text), 100)
     if not (degrees >= 0 and minutes <= 60):

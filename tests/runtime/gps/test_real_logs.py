@@ -3,9 +3,10 @@ from datetime import datetime
 
 import pytest
 
+from cameras import needs_exiftool
 from helpers import shared
 from pavecam.runtime.errors import InputError
-from pavecam.runtime.gps.files import read_fixes
+from pavecam.runtime.gps.files import read_fixes, read_log
 from pavecam.runtime.utc import to_datetime
 
 LOGS = """bt451.log bu353-glonass.log ch-4711.log drive-midnight-nevada.nmea garmin-10x.log
@@ -33,6 +34,9 @@ def test_fixes_agree_with_gpsbabel(name):
     [
         ("nmea/garmin-geko201.log", "without a satellite fix"),
         ("gpx/Mojstrovka.gpx", "impossible date"),
+        ("srt/mavic_air.SRT", "2 subtitles without a position"),
+        ("roads/streets.shp", "is not NMEA, GPX"),
+        pytest.param("video/hero8-trimmed.mp4", "36 points without a satellite fix", marks=needs_exiftool),
         ("gpx/route.gpx", "route points"),
         ("gpx/unicode_with_bom.gpx", "waypoints"),
     ],
@@ -40,3 +44,20 @@ def test_fixes_agree_with_gpsbabel(name):
 def test_a_file_without_fixes_names_the_cause(name, cause):
     with pytest.raises(InputError, match=cause):
         read_fixes(shared(f"gps/{name}"))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"srt/{name}" for name in ("air2s.srt", "matrice_300.srt", "mavic_mini.SRT", "mavic_pro.SRT")),
+        *(pytest.param(f"video/{name}.mp4", marks=needs_exiftool) for name in ("hero5-trimmed", "camm-generated")),
+    ],
+)
+def test_cameras_give_their_reference_fixes(name):
+    (expected,) = json.loads(shared("gps/expected.json").read_text())[name].values()
+    log = read_log(shared(f"gps/{name}"))
+    assert len(log.fixes) == expected["n"]
+    assert [log.fixes[0][1:3], log.fixes[-1][1:3]] == [tuple(expected[end].values()) for end in ("first", "last")]
+    if stamp := expected.get("first_time") or expected["first_camera_time"]:
+        time = to_datetime(log.fixes[0].time_utc_ns + (log.camera_start_ns or 0))
+        assert f"{time:%Y%m%d%H%M%S}" == "".join(filter(str.isdigit, stamp[:19]))
