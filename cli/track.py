@@ -3,15 +3,23 @@ from typing import Annotated
 
 import typer
 
+from ..runtime.errors import InputError, require_suffix
 from .console import results
-from .options import CsvOut
+from .options import CsvOut, Start, parse_time
 
 
-def track(file: Annotated[Path, typer.Argument(help="An NMEA or GPX log.")], out: CsvOut) -> None:
-    """Write the fixes found in a GPS file."""
-    from ..runtime.gps.files import read_fixes
+def track(
+    file: Annotated[Path, typer.Argument(help="A GPS log, a video, or a folder of clips or photos.")],
+    out: CsvOut,
+    start: Start = None,
+) -> None:
+    """Write the fixes found in any GPS file, video or folder."""
+    from ..runtime.inputs import fixes_in
     from ..survey.tables import write_track
 
-    fixes = read_fixes(file)
+    require_suffix(out, ".csv")
+    if out.exists() and file.exists() and out.samefile(file):
+        raise InputError(f"{out} is the log itself, which would be overwritten. Give --out another name.")
+    fixes = fixes_in(file, parse_time(start))
     write_track(out, fixes)
     results.print(f"{len(fixes)} fixes: {out}")

@@ -1,29 +1,26 @@
-"""Replaying a video and its GPS log, or a recorded live drive, into a new drive log."""
+"""Replaying video or photos with their GPS, or a recorded live drive, into a new drive log."""
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from datetime import datetime
 from pathlib import Path
 
-from .alignment import fixes_for, start_ns_of
 from .annotation import annotate, photos_jpeg
 from .backend_choice import open_backend
 from .detector import Detector
 from .drive_log import AnalysedFrame, DriveFacts, DriveReader, DriveWriter, require_no_drive
 from .errors import InputError
 from .gps.track import Track
+from .inputs import open_timeline
 from .pictures import WHOLE, Crop, Frame
 from .pipeline import run_pipeline, worker_count
 from .preprocess import Image, Size
 from .progress import Progress, silent
 from .recording import recorded_frames, recorded_size
-from .sampling import DEFAULT_SPACING_M, sample
-from .utc import to_datetime
-from .video import Video
+from .resume import ResumedWriter
+from .sampling import DEFAULT_SPACING_M, require_spacing, sample
+from .timeline import Timeline
 from .video_writer import VideoWriter
-
-log = logging.getLogger(__name__)
 
 ANNOTATED_NAME = "annotated.mp4"
 
@@ -34,43 +31,59 @@ def analyse_frame(frame: Frame, detector: Detector, crop: Crop) -> AnalysedFrame
 
 
 def replay(
-    video: Path,
+    video: Path | Sequence[Path],
     out: Path,
     *,
     gps: Path | None = None,
     start: datetime | None = None,
+    time_lapse_s: float | None = None,
     detector: Detector | None = None,
     spacing_m: float | None = DEFAULT_SPACING_M,
     crop: Crop = WHOLE,
     annotated_video: bool = False,
     progress: Progress = silent,
 ) -> None:
-    """Write the drive log in `out`, analysing every frame if `spacing_m` is None.
+    """Write the drive log of a video, or of clips or photos, in `out`. If `spacing_m` is None, every frame counts.
 
     All input is checked before anything is written. After an error or Ctrl-C, the log holds the
     frames that were done.
     """
     _require_room(out, annotated_video)
-    if spacing_m is not None and not 0 < spacing_m <= 1000:
-        raise InputError(f"The spacing {spacing_m:g} m is out of range. Give more than 0 and at most 1000 m.")
+    timeline = open_timeline([video] if isinstance(video, Path) else video, gps, start, time_lapse_s)
+    detector = detector or Detector(open_backend(picture=timeline.size, crop=crop))
+    replay_timeline(timeline, out, detector, spacing_m, crop, annotated_video, progress)
+
+
+def replay_timeline(
+    timeline: Timeline,
+    out: Path,
+    detector: Detector,
+    spacing_m: float | None,
+    crop: Crop,
+    annotated_video: bool = False,
+    progress: Progress = silent,
+    *,
+    resume: bool = False,
+) -> None:
+    """With `resume`, `out` holds the beginning of this very replay, and only the frames that it lacks are analysed."""
+    if not resume:
+        _require_room(out, annotated_video)
+    require_spacing(spacing_m)
+    spacing_m = None if timeline.is_photos else spacing_m
+    facts = DriveFacts.of(detector, crop, spacing_m, timeline.start_ns)
+    facts.notes = tuple(timeline.notes)
     with ExitStack() as cleanup:
-        source = cleanup.enter_context(closing(Video(video)))
-        start_ns = start_ns_of(source, start)
-        fixes = fixes_for(source, start_ns, gps) if gps else []
-        if gps and start is None and start_ns is not None:
-            log.info(
-                "The video's metadata says that it starts at %s; --start overrides that.",
-                to_datetime(start_ns).isoformat(),
-            )
-        detector = detector or Detector(open_backend(picture=source.size, crop=crop))
-        facts = DriveFacts.of(detector, crop, spacing_m, start_ns)
-        drive = cleanup.enter_context(closing(DriveWriter(out, facts, fixes)))
-        frames = (
-            source.frames() if spacing_m is None else sample(source.frames(), Track(fixes), start_ns or 0, spacing_m)
-        )
-        fixes.clear()  # a long log's are a large part of the memory
-        _analyse_all(frames, source.size, source.duration_ns, detector, crop, drive, annotated_video, progress)
-        drive.finish([source.damage] if source.damage else [])
+        drive = ResumedWriter(out, facts) if resume else DriveWriter(out, facts, timeline.fixes)
+        cleanup.enter_context(closing(drive))
+        every_frame = cleanup.enter_context(closing(timeline.frames()))
+        frames: Iterable[Frame | None] = every_frame
+        if spacing_m is not None:
+            frames = sample(every_frame, Track(timeline.fixes), timeline.start_ns or 0, spacing_m)
+        if isinstance(drive, ResumedWriter):
+            frames = drive.missing(frames)
+        timeline.fixes.clear()  # a long log's are a large part of the memory
+        _analyse_all(frames, timeline.size, timeline.duration_ns, detector, crop, drive, annotated_video, progress)
+        drive.finish(timeline.notes)
 
 
 def replay_drive(

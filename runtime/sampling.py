@@ -5,11 +5,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from .errors import InputError
 from .gps.track import Track, distance_m
 from .pictures import Frame
 
 DEFAULT_SPACING_M = 2.0
 INTERVAL_WITHOUT_FIX_NS = 99_000_000  # ten frames a second, however their times were rounded
+
+
+def require_spacing(spacing_m: float | None) -> None:
+    if spacing_m is not None and not 0 < spacing_m <= 1000:
+        raise InputError(f"The spacing {spacing_m:g} m is out of range. Give more than 0 and at most 1000 m.")
 
 
 class Sampler:

@@ -20,6 +20,11 @@ def to_datetime(time_ns: int) -> datetime:
     return _EPOCH + timedelta(microseconds=int(time_ns) // 1000)
 
 
+def known_times(times_ns: NDArray[np.int64]) -> list[str | None]:
+    """A drive without a date counts its time from zero, and that is never shown as 1970."""
+    return [text if known else None for text, known in zip(iso_times(times_ns), times_ns >= EARLIEST_NS, strict=True)]
+
+
 def iso_times(times_ns: NDArray[np.int64]) -> list[str]:
     """ISO 8601 to the nearest millisecond, which is 3 cm at 100 km/h."""
     milliseconds = ((times_ns + 500_000) // 1_000_000).astype("datetime64[ms]")

@@ -13,6 +13,7 @@ from dateutil.parser import isoparse
 
 from .errors import InputError, require_file
 from .frame_times import without_stray_times
+from .photos import source_name
 from .pictures import Frame
 from .pipeline import usable_cores
 from .utc import SECOND_NS
@@ -37,13 +38,22 @@ def use_spare_cores(decoder: av.CodecContext) -> None:
     decoder.thread_count = min(max(1, usable_cores() // 2), _MAX_DECODER_THREADS)
 
 
+def stated_time(text: str) -> datetime | None:
+    """Cameras that know no time write 1904 or 1970."""
+    try:
+        time = isoparse(text.partition(";")[0])  # FFmpeg joins the values of a repeated key
+    except (ValueError, OverflowError):
+        return None
+    return time if 1980 < time.year < 2200 else None
+
+
 class Video:
     """Opening decodes the first frame, so a file that has none is refused before anything is written."""
 
     def __init__(self, path: Path) -> None:
         require_file(path, _REMEDY)
         self.path = path
-        self._name = bytes(Path(path.name)).decode(errors="replace")
+        self._name = source_name(path)
         self._frames_read = self._last_time_ns = 0
         try:
             self._container = self._open()
@@ -70,7 +80,7 @@ class Video:
             )
         use_spare_cores(decoder)
         self._stream, self._watch = stream, DamageWatch(self.path, self._container, stream)
-        self._period_ns = round(SECOND_NS / (stream.average_rate or stream.guessed_rate or 25))
+        self.period_ns = round(SECOND_NS / (stream.average_rate or stream.guessed_rate or 25))
         self.duration_ns: int | None = None
         if stream.duration and stream.time_base:
             self.duration_ns = round(stream.duration * stream.time_base * SECOND_NS)
@@ -95,13 +105,15 @@ class Video:
         return f"{self.path} is not a video with frame times, or is cut off before its first frame. {_REMEDY}"
 
     @property
+    def metadata(self) -> dict[str, str]:
+        """The file's own, by lower-case key."""
+        return {key.lower(): value for key, value in self._container.metadata.items()}
+
+    @property
     def created(self) -> datetime | None:
-        """The time in the file's metadata. Cameras that know none write 1904 or 1970."""
-        try:
-            time = isoparse(self._container.metadata.get("creation_time", ""))
-        except (ValueError, OverflowError):
-            return None
-        return time if time.tzinfo and time.year > 1980 else None
+        """The time in the file's metadata, if it claims a zone."""
+        time = stated_time(self.metadata.get("creation_time", ""))
+        return time if time and time.tzinfo else None
 
     def measure_duration_ns(self) -> int:
         """For a file that states no duration: reads all of it again, without decoding."""
@@ -121,7 +133,7 @@ class Video:
     @property
     def damage(self) -> str | None:
         """What was wrong with the file, once all its frames are read."""
-        verdict, seconds = self._watch.verdict(), (self._last_time_ns + self._period_ns) / SECOND_NS
+        verdict, seconds = self._watch.verdict(), (self._last_time_ns + self.period_ns) / SECOND_NS
         return (
             verdict
             and f"{self._name} {verdict}; the {self._frames_read} frames that it has ({seconds:.1f} s) were used."
@@ -133,7 +145,7 @@ class Video:
         by_slot = self._container.format.name == "avi"
         # The stream's start, not the first frame that decodes: those before it may be damaged.
         origin = None if by_slot and self._stream.codec_context.has_b_frames else self._stream.start_time
-        time_ns = -self._period_ns
+        time_ns = -self.period_ns
         for index, frame in enumerate(self._pictures()):
             if index == 0 and is_mirrored(frame):
                 raise InputError(
@@ -141,7 +153,7 @@ class Video:
                 )
             stamp = frame.dts if by_slot or frame.pts is None else frame.pts
             if stamp is None:
-                time_ns += self._period_ns
+                time_ns += self.period_ns
             else:
                 origin = stamp if origin is None else origin
                 time_ns = round((stamp - origin) * time_base * SECOND_NS)

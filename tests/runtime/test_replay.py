@@ -5,9 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
-from helpers import SquareFinder, marked_picture, northward_log, rmc, rows, write_video
+from helpers import SquareFinder, northward_log, rmc, rows
 from pavecam.runtime.detector import Detector
-from pavecam.runtime.errors import InputError
 from pavecam.runtime.pictures import Crop
 from pavecam.runtime.replay import replay
 from pavecam.runtime.video import Video
@@ -64,12 +63,6 @@ def test_a_log_with_a_week_rollover_is_moved_forward(clip, tmp_path):
     log = tmp_path / "log.nmea"
     log.write_bytes(b"".join(rmc(f"09300{second}", date="180906") for second in range(6)))
     assert survey(clip, tmp_path / "out", gps=log)[1][0]["latitude"] == "48.1"
-
-
-def test_a_local_clock_is_refused_with_the_start_that_works(gps_log, tmp_path):
-    clip = write_video(tmp_path / "a.mp4", [marked_picture()] * 5, metadata={"creation_time": "2026-05-04T15:00:01Z"})
-    with pytest.raises(InputError, match=r"5 h 30 min.*--start 2026-05-04T15:00:01\+05:30"):
-        replay(clip, tmp_path / "out", gps=gps_log)
 
 
 def test_photos_show_the_box_and_nothing_outside_the_crop(clip, tmp_path):

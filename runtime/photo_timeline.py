@@ -1,0 +1,155 @@
+"""A folder of photos as one drive."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median_low
+
+import numpy as np
+
+from .alignment import Stamped, Times, aligned, no_utc
+from .card import Card
+from .errors import InputError
+from .gps.exif import Shot, read_shot
+from .gps.files import read_fixes
+from .gps.fix import Fix
+from .gps.log import Log, summary
+from .gps.track import distance_m
+from .photos import read_photo, source_name
+from .pictures import BgrPicture, Frame, Planes, Region
+from .preprocess import Size
+from .stamps import zone_near
+from .timeline import Timeline, loose_fixes
+from .utc import SECOND_NS
+
+_MOST_DECODED_PIXELS = 9_000_000
+_NOMINAL_MPS = 10.0
+
+
+@dataclass(frozen=True)
+class _ShrunkPhoto:
+    """Decoded smaller to bound the memory, and measured in the original's pixels."""
+
+    decoded: BgrPicture
+    size: Size
+
+    def planes(self, region: Region) -> Planes:
+        across, down = (small / whole for small, whole in zip(self.decoded.size, self.size, strict=True))
+        left, top = int(region.left * across), int(region.top * down)
+        return self.decoded.planes(Region(left, top, math.ceil(region.right * across), math.ceil(region.bottom * down)))
+
+
+class PhotoTimeline(Timeline):
+    """A photo's own fix is given the photo's very time, so it needs no neighbours to have its position."""
+
+    is_photos = True
+
+    def __init__(self, card: Card, gps: Path | None, start_ns: int | None) -> None:
+        super().__init__(card.notes)
+        shots = self._read_shots(card.photos)
+        has_own = not gps and any(isinstance(shot.fix, Fix) for shot in shots)
+        if not has_own:
+            source, self.fixes = (str(gps), read_fixes(gps)) if gps else loose_fixes(card.loose_logs, self)
+        zone_ns = _zone_ns(shots)
+        timed = [(time_ns, shot) for shot in shots if (time_ns := _time_ns(shot, zone_ns)) is not None]
+        if 2 * len(timed) >= len(shots):
+            if len(timed) < len(shots):
+                self.note(f"{len(shots) - len(timed)} pictures without a time were left out.")
+            timed.sort(key=lambda each: each[0])
+            shots, times_ns = [shot for _, shot in timed], _apart([time_ns for time_ns, _ in timed])
+            if start_ns is not None:
+                times_ns += start_ns - times_ns[0]
+            in_utc = start_ns is not None or zone_ns is not None
+            if self.fixes:
+                stamped = Stamped(card.name, times_ns, np.zeros_like(times_ns), in_utc, is_certain=in_utc)
+                times_ns, in_utc = aligned(stamped, self.fixes, source, self.note), True
+            elif not in_utc:
+                self.note(f"the photos' EXIF {no_utc(int(times_ns[0]))}")
+        elif gps or start_ns is not None:
+            raise InputError(
+                f"The photos of {card.name} do not say when they were taken, so --gps and --start cannot place them. "
+                "Give the camera's originals, which have EXIF."
+            )
+        else:
+            # Those without a position come first, where none can be made up for them.
+            shots.sort(key=lambda shot: isinstance(shot.fix, Fix))
+            times_ns, in_utc, self.fixes = _nominal_times_ns(shots), False, []
+            self.note("the photos do not say when they were taken, so they are in their names' order.")
+        self.start_ns = int(times_ns[0]) if in_utc else None
+        self._shots = list(zip((times_ns - times_ns[0]).tolist(), shots, strict=True))
+        self.size, self.duration_ns = Counter(shot.size for shot in shots).most_common(1)[0][0], self._shots[-1][0]
+        if has_own:
+            self.fixes = self._own_fixes(card)
+
+    def _read_shots(self, photos: list[Path]) -> list[Shot]:
+        shots, failures = [], {}
+        for path in photos:
+            try:
+                shots.append(read_shot(path))
+            except InputError as error:
+                failures[path] = error
+        self.leave_out_all(failures, any_left=bool(shots))
+        return shots
+
+    def _own_fixes(self, card: Card) -> list[Fix]:
+        log = Log(card.photos[0], dated=False)
+        log.dropped.update(shot.fix for _, shot in self._shots if isinstance(shot.fix, str))
+        log.keep_usable(
+            shot.fix._replace(time_utc_ns=time_ns + (self.start_ns or 0))
+            for time_ns, shot in self._shots
+            if isinstance(shot.fix, Fix)
+        )
+        if reasons := summary(log.dropped):
+            self.note(f"the photos' GPS: left out {reasons}.")
+        return log.fixes
+
+    def frames(self) -> Generator[Frame, None, None]:
+        for index, (time_ns, shot) in enumerate(self._shots):
+            shrink = next((each for each in (1, 2, 4) if math.prod(shot.size) <= _MOST_DECODED_PIXELS * each**2), 8)
+            try:
+                picture = BgrPicture(read_photo(shot.path, shrink))
+            except InputError as error:
+                self.leave_out(shot.path, error)
+            else:
+                name = source_name(shot.path)
+                yield Frame(name, index, time_ns, picture if shrink == 1 else _ShrunkPhoto(picture, shot.size))
+
+
+def _zone_ns(shots: list[Shot]) -> int | None:
+    """How far the camera's clock is ahead of UTC. GPS times measure that, even for a clock that is wrong."""
+    stated_ns = next((shot.zone_ns for shot in shots if shot.zone_ns is not None), None)
+    if ahead_ns := [shot.camera_ns - shot.gps_ns for shot in shots if shot.camera_ns and shot.gps_ns]:
+        zone_ns = zone_near(median_low(ahead_ns))
+        return median_low(ahead_ns) if zone_ns is None else zone_ns
+    return stated_ns if any(shot.camera_ns for shot in shots) else 0
+
+
+def _time_ns(shot: Shot, zone_ns: int | None) -> int | None:
+    """The camera's clock orders photos more finely than their fixes' times."""
+    if shot.camera_ns is None:
+        return shot.gps_ns
+    return shot.camera_ns - (shot.zone_ns if shot.zone_ns is not None and not shot.gps_ns else zone_ns or 0)
+
+
+def _apart(times_ns: list[int]) -> Times:
+    """Photos that share a time are spread over its second, so that each has a moment of its own."""
+    groups = [(time_ns, len(list(same))) for time_ns, same in itertools.groupby(times_ns)]
+    ends_ns = [*(time_ns for time_ns, _ in groups[1:]), times_ns[-1] + SECOND_NS]
+    return np.array(
+        [
+            time_ns + min(SECOND_NS, end_ns - time_ns) * index // count
+            for (time_ns, count), end_ns in zip(groups, ends_ns, strict=True)
+            for index in range(count)
+        ],
+        np.int64,
+    )
+
+
+def _nominal_times_ns(shots: list[Shot]) -> Times:
+    """As if driven at a steady pace, which is all that a survey needs of them."""
+    places = np.array([shot.fix[1:3] if isinstance(shot.fix, Fix) else (np.nan, np.nan) for shot in shots], np.float64)
+    steps_s = np.fmax(1.0, distance_m(places[:-1], places[1:]) / _NOMINAL_MPS)
+    return np.append(0, np.cumsum(steps_s) * SECOND_NS).astype(np.int64)
