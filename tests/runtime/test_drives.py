@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -24,12 +25,16 @@ from cameras import (
     write_photo,
     write_subtitles,
 )
-from helpers import rows, shared
+from helpers import SquareFinder, rows, shared
 from pavecam.runtime.alignment import iso
 from pavecam.runtime.card import read_card
+from pavecam.runtime.detector import Detector
+from pavecam.runtime.drive_log import DriveReader
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.inputs import fixes_in, open_timeline
 from pavecam.runtime.name_times import time_in_name
+from pavecam.runtime.pictures import WHOLE
+from pavecam.runtime.replay import replay_timeline
 from pavecam.runtime.utc import SECOND_NS, to_ns
 
 HOUR = 3600
@@ -310,3 +315,29 @@ def test_a_large_photo_is_measured_in_its_own_pixels(card, out, monkeypatch):
     write_photo(card / "a.jpg", 0, 0, size=(400, 300), Orientation=6)
     (row,) = survey(card, out)[1]
     assert [float(row[side]) for side in ("x1", "y1", "x2", "y2")] == approx([32, 64, 64, 96], abs=2)
+
+
+def test_a_resumed_replay_analyses_only_what_is_missing_and_gives_the_same_log(card, out, tmp_path):
+    for first_s in (0, 3):
+        write_clip(card / f"{first_s}.mp4", 4, first_s)
+    write_log(card / "log.nmea", range(8))
+    analysed = []
+
+    def run(folder, stop_after=None, detector=None, **options):
+        def count(time_ns, _):
+            analysed.append(time_ns)
+            if len(analysed) == stop_after:
+                raise KeyboardInterrupt
+
+        detector = detector or Detector(SquareFinder())
+        replay_timeline(open_timeline([card]), folder, detector, 5.0, WHOLE, progress=count, **options)
+        with closing(DriveReader(folder)) as drive:
+            return drive.facts, drive.fixes(), list(drive.detections())
+
+    with pytest.raises(KeyboardInterrupt):
+        run(out, stop_after=8)
+    with pytest.raises(InputError, match="another model"):
+        run(out, detector=Detector(SquareFinder(), 0.1), resume=True)
+    resumed = run(out, resume=True)
+    assert analysed == [600_000_000 * index for index in range(12)]
+    assert resumed == run(tmp_path / "whole")
