@@ -14,7 +14,7 @@ def track(
     start: Start = None,
 ) -> None:
     """Write the fixes found in any GPS file, video or folder."""
-    from ..runtime.inputs import fixes_in
+    from ..runtime.fixes import fixes_in
     from ..survey.tables import write_track
 
     require_suffix(out, ".csv")

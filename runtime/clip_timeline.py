@@ -15,7 +15,7 @@ from .card import Card
 from .clips import Clip, read_clip
 from .errors import InputError
 from .gps import embedded
-from .gps.files import read_log, usable_log
+from .gps.files import read_log, usable
 from .gps.fix import Fix
 from .gps.log import Log, summary
 from .pictures import Frame
@@ -39,7 +39,7 @@ class ClipTimeline(Timeline):
         """With `for_track`, every fix is kept."""
         super().__init__(card.notes)
         self._card, self._own = card, dict[Path, Log]()
-        given = usable_log(gps) if gps else None
+        given = usable(read_log(gps)) if gps else None
         if given and not given.dated and len(card.videos) > 1:
             raise InputError(f"{gps} belongs to a single clip. Put each clip's file beside it, and leave out --gps.")
         self._clips = self._read_clips(given, time_lapse_s, for_track)

@@ -69,11 +69,10 @@ def _tie(clip: Clip, own: Log) -> None:
     utc_ns = ties_ns[first, 1] - base_ns
     pace = float(np.median(np.diff(utc_ns) / np.diff(played_ns))) if len(first) > 2 else 1.0
     if pace <= 0 or _REAL_TIME[0] < pace < _REAL_TIME[1]:
-        clip.gps_start_ns = base_ns + round(np.median(utc_ns - played_ns))
+        clip.gps_start_ns = base_ns + int(np.sort(utc_ns - played_ns)[len(first) // 2])
         return
-    # The pace may vary, as in a TimeWarp, so every tie counts that is in order with its neighbours.
-    smooth_ns = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(utc_ns, 1, "edge"), 3), axis=1)
-    in_order = smooth_ns == utc_ns
+    # The pace may vary, as in a TimeWarp, so every tie counts that is not wildly off it.
+    in_order = np.abs(utc_ns - played_ns * pace - np.median(utc_ns - played_ns * pace)) <= clip.played_ns * pace
     played_ns, utc_ns = played_ns[in_order], np.maximum.accumulate(utc_ns[in_order])
     start_ns, beyond_ns = utc_ns[0] - played_ns[0] * pace, clip.played_ns + SECOND_NS
     clip.gps_start_ns = base_ns + round(start_ns)

@@ -29,7 +29,7 @@ from .report import PAGE, report, require_no_outputs
 
 log = logging.getLogger(__name__)
 
-JOB_NAME, _LOCK_NAME = "job.json", ".lock"
+JOB_NAME = "job.json"
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ def survey_drive(source: Path, out: Path, settings: Settings) -> Outcome:
     """Never raises, but for an interruption: a failure is an outcome."""
     try:
         fingerprint = _fingerprint(source, settings)
-        out.mkdir(parents=True, exist_ok=True)
-        with (out / _LOCK_NAME).open("a") as lock:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with out.with_name(f".{out.name}.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # a worker that was given up for dead may still be writing
             lock.truncate(0)
             print(os.getpid(), "on", platform.node(), file=lock, flush=True)  # for whoever wonders what it waits for

@@ -51,14 +51,13 @@ def read_log(path: Path) -> Log:
     return log
 
 
-def usable_log(path: Path) -> Log:
+def usable(log: Log) -> Log:
     """It has at least one fix, and what was left out is reported."""
-    log = read_log(path)
     log.require_fixes()
     if reasons := summary(log.dropped):
-        logger.warning("%s: left out %s.", path, reasons)
+        logger.warning("%s: left out %s.", log.path, reasons)
     return log
 
 
 def read_fixes(path: Path) -> list[Fix]:
-    return usable_log(path).fixes
+    return usable(read_log(path)).fixes

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -11,9 +12,8 @@ from .fix import Fix
 from .log import NO_FIX, Log, number, text_lines
 from .table_times import time_ns_of
 
-SIGNATURE = re.compile(
-    rb"(?i)(?:\A|[\r\n])(?=[^\r\n]*?lat(?:itude)?[^a-z])(?=[^\r\n]*?(?:lon|lng|long|longitude)[^a-z])[^\r\n]*?[,;\t|]"
-)
+_HEADER_WORDS = (rb"lat(?:itude)?[^a-z]", rb"(?:lon|lng|long|longitude)[^a-z]", rb"time|date|utc|unix|epoch|recorded")
+SIGNATURE = re.compile(rb"(?i)(?:\A|[\r\n])" + b"".join(rb"(?=[^\r\n]*?(?:%b))" % word for word in _HEADER_WORDS))
 
 # A column's first word, after any prefix. The earlier names are preferred.
 _NAMES = {
@@ -37,6 +37,7 @@ _VOID = frozenset({"0", "v", "no", "none", "false", "void", "invalid", "nofix", 
 _DEGREES = re.compile(
     r"([NSEW]?) *([-+]?[\d.]+(?:E[-+]?\d+)?) *°?(?: *([\d.]+) *['\u2032](?: *([\d.]+) *[\"\u2033])?)? *([NSEW]?)"
 )
+_MEASURE = re.compile(r"([-+]?\d+(?:[ ,.]\d{3})*?)(?:[.,](\d+))? *([^\d\s.,]*)")  # the last mark is the decimal one
 _MAX_TITLE_LINES = 100
 
 
@@ -56,7 +57,7 @@ def read_table(file: BinaryIO, log: Log) -> Iterator[Fix]:
             ):
                 log.dropped["rows whose cells do not match the header"] += 1
                 continue
-            cells = {name: row[column].strip().lstrip("'") for name, column in columns.items() if column < len(row)}
+            cells = {name: _plain(row[column]) for name, column in columns.items() if column < len(row)}
             fix = _fix(cells, scales, time_name, f"{log.path}, line {header_line + rows.line_num}")
             if isinstance(fix, str):
                 log.dropped[fix] += 1
@@ -77,6 +78,11 @@ def _header(lines: Iterator[str], log: Log) -> tuple[int, str, list[str], dict[s
         f"{log.path} has no header row that names a time, a latitude and a longitude. "
         "Add one such as time_utc,latitude,longitude."
     )
+
+
+def _plain(cell: str) -> str:
+    """Without full-width digits, no-break spaces, or the apostrophe that marks text in a spreadsheet."""
+    return unicodedata.normalize("NFKC", cell.replace("\u2033", '"')).replace("\u2212", "-").strip().lstrip("'")
 
 
 def _words(name: str) -> list[str]:
@@ -116,7 +122,10 @@ def _fix(cells: dict[str, str], scales: dict[str, float | None], time_name: str,
         return "rows without a date and time"
 
     def measure(name: str) -> float | None:
-        value, scale = number(cells.get(name, "").replace(",", ".")), scales.get(name, 1.0)
+        if not (cell := _MEASURE.fullmatch(cells.get(name, ""))):
+            return None
+        value = number(f"{re.sub('[ ,.]', '', cell[1])}.{cell[2] or 0}")
+        scale = _scale(name, cell[3]) if cell[3] and name in _UNITS else scales.get(name, 1.0)
         # Phones write -1 for what they did not measure.
         return None if value is None or scale is None or (value < 0 and name != "altitude") else value * scale
 
@@ -125,7 +134,7 @@ def _fix(cells: dict[str, str], scales: dict[str, float | None], time_name: str,
 
 def _degrees(text: str) -> float | None:
     """Decimal, or with minutes and seconds; signed, or with the hemisphere's letter."""
-    if not (match := _DEGREES.fullmatch(text.upper().replace(",", ".").replace("\u2212", "-"))):
+    if not (match := _DEGREES.fullmatch(text.upper().replace(",", "."))):
         return None
     degrees, minutes, seconds = (number(part or "0") for part in match.group(2, 3, 4))
     if degrees is None or minutes is None or seconds is None:

@@ -14,6 +14,7 @@ _NUMBER = re.compile(r"\d{1,19}(?:\.\d+)?(?:[eE]\+?\d\d?)?")
 _CLOCK = re.compile(r"(?<![\d:+])\d\d?:\d\d(:\d\d)?")
 _HEADER_ZONE = re.compile(r"(?i)(?:UTC|GMT)(?: *([-+])(1[0-4]|0?\d):?(\d\d)?)?")
 _NO_DATE = datetime(1, 1, 1)  # noqa: DTZ001
+_SPREADSHEET_DAY_0 = datetime(1899, 12, 30, tzinfo=timezone.utc)
 _ISO_REMEDY = "Write the times like 2026-05-04T09:30:00Z."
 
 
@@ -26,6 +27,8 @@ def time_ns_of(text: str, date: str, column: str, where: str) -> int | None:
     elif (clock := _CLOCK.search(text)) and not clock[1]:
         raise InputError(f"{where}: {text} has no seconds; a spreadsheet may have cut them off. Give the original log.")
     elif clock and clock.start() == 0:
+        if len(date) == 5 and date.isascii() and date.isdigit():
+            date = f"{_SPREADSHEET_DAY_0 + timedelta(days=int(date)):%Y-%m-%d}"
         text = f"{date} {text}"
     elif not clock and not re.search(r"\dT\d{6}", text):
         return None

@@ -90,7 +90,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_output(drives, local, tmp
         command = [*PAVECAM, "fleet", *drives, *OPTIONS, "--out", tmp_path, "--cluster", cluster.scheduler_address]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             wait_until_begun(tmp_path / "van1-DCIM", process)
-            writer = int((tmp_path / "van1-DCIM/.lock").read_text().split()[0])
+            writer = int((tmp_path / ".van1-DCIM.lock").read_text().split()[0])
             assert writer in workers.values()
             os.kill(writer, signal.SIGKILL)
     assert process.returncode == 2

@@ -28,10 +28,14 @@ from cameras import (
 from helpers import SquareFinder, rows, shared
 from pavecam.runtime.alignment import iso
 from pavecam.runtime.card import read_card
+from pavecam.runtime.clips import read_clip
 from pavecam.runtime.detector import Detector
 from pavecam.runtime.drive_log import DriveReader
 from pavecam.runtime.errors import InputError
-from pavecam.runtime.inputs import fixes_in, open_timeline
+from pavecam.runtime.fixes import fixes_in
+from pavecam.runtime.gps.fix import Fix
+from pavecam.runtime.gps.log import Log
+from pavecam.runtime.inputs import open_timeline
 from pavecam.runtime.name_times import time_in_name
 from pavecam.runtime.pictures import WHOLE
 from pavecam.runtime.replay import replay_timeline
@@ -341,3 +345,12 @@ def test_a_resumed_replay_analyses_only_what_is_missing_and_gives_the_same_log(c
     resumed = run(out, resume=True)
     assert analysed == [600_000_000 * index for index in range(12)]
     assert resumed == run(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("passed_s", [[0, 1, 2, 3, 4, 5], [0, 10, 20, 25, 30, 40]])
+def test_ties_give_a_clips_start_and_pace_despite_a_wrong_stamp(card, passed_s):
+    ties_ns = [(played * SECOND_NS, to_ns(at(passed))) for played, passed in enumerate(passed_s)]
+    ties_ns.insert(2, (SECOND_NS * 3 // 2, to_ns(at(9 * HOUR))))
+    clip = read_clip(write_clip(card / "a.mp4", 5), Log(card, [Fix(to_ns(at(0)), 48, 11)], ties_ns=ties_ns), None)
+    assert clip.gps_start_ns == to_ns(at(0))
+    assert list(clip.passed_ns([second * SECOND_NS for second in range(6)]) / SECOND_NS) == approx(passed_s)

@@ -65,6 +65,16 @@ def test_gps_files(tmp_path):
     refuses(tmp_path, "pavecam.runtime.gps.files.read_fixes", "path", cases)
 
 
+def test_settings(tmp_path):
+    cases = [("huge.toml", "a = 1", 10**9, "limit is 10 MB"), ("deep.toml", "a = " + "[" * 10**6, None, "not TOML")]
+    refuses(tmp_path, "pavecam.runtime.camera_file.read_camera", "path", cases)
+
+
+def test_roads(tmp_path):
+    cases = [("huge.json", "{", 2 * 10**9, "limit is 1,000 MB"), ("deep.json", "[" * 10**6, None, "cannot be read")]
+    refuses(tmp_path, "pavecam.survey.road_files.read_roads", "sys.modules[read.__module__].RoadFile(path), 0", cases)
+
+
 def test_photos(tmp_path):
     cases = [
         ("large.png", png(16_000), None, "250 megapixels"),

@@ -45,6 +45,7 @@ def read(folder):
         "INDEX,DATE,TIME (UTC),LATITUDE N/S,LONGITUDE E/W\n1\0\0,260504,093000,48.100000N,011.400000W",
         "\ufeffMonday's drive\r\n\r\nDate;Time (UTC+2);Lat;Long\r\n;;;\r\n04.05.2026;11:30:00;48,1;-11,4;\r\n",
         'Timestamp\t"GPS Latitude (°)"\tGPS Longitude (°)\r1777887000000\t48°06\'00"N\t11° 24\' W\r',
+        "date,time GMT,lat,lon\n46146,09:30:00,\uff14\uff18.\uff11,\u221211.4",
         'lng, lat, time\n-11.4, 48.1, "May 4, 2026 4:30:00 AM GMT-5"',
     ],
 )
@@ -77,6 +78,11 @@ def test_a_speed_is_kept_only_with_its_unit(read, unit, speed_mps):
 def test_an_ambiguous_time_is_refused_with_its_line(read, time, cause):
     with pytest.raises(InputError, match=f"line 2: .*{cause}"):
         read(f"time,lat,lon\n{time},48.1,11.4\n")
+
+
+@pytest.mark.parametrize("cell", ["1520.5", "1,520.5", "1.520,5", "1\u00a0520,5", "1520.500 m", "4988.51706 ft"])
+def test_an_altitude_is_read_however_it_is_spelled(read, cell):
+    assert read(f"time;lat;lon;alt\n1777887000;48;11;{cell}").fixes[0].altitude_m == pytest.approx(1520.5)
 
 
 def test_rows_without_a_fix_are_counted(read):
