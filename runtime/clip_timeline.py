@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _GOPRO_CHAPTER = re.compile(r"(?i)G(?:OPR|[PHX](\d\d))(\d{4})")
 _SEAM_NS = 2 * SECOND_NS
 _TWIN_SHARE = 0.75
-_SUSPECT_PACE = 4
+_SUSPECT_PACE, _SUSPECT_NS = 4, 60 * SECOND_NS
 _MOST_FIXES = 200_000  # cameras write up to 60 a second, and a day of those would fill the memory
 
 
@@ -64,7 +64,7 @@ class ClipTimeline(Timeline):
             self.note(f"{fast.path.name} plays at {pace:.3g} times real time; --time-lapse overrides that.")
         elif len(self._clips) == 1 and first.path in self._card.sidecars and self.fixes and first.played_ns:
             pace = (self.fixes[-1].time_utc_ns - self.fixes[0].time_utc_ns) / first.played_ns
-            if pace > _SUSPECT_PACE and first.gps_start_ns is None:
+            if pace > _SUSPECT_PACE and pace * first.played_ns > _SUSPECT_NS and first.gps_start_ns is None:
                 self.note(
                     f"the log beside {first.path.name} lasts {pace:.0f} times as long. If the video is a time-lapse, "
                     f"give the seconds between its frames, perhaps --time-lapse {pace * first.period_ns / 1e9:.2g}."

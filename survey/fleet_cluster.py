@@ -1,10 +1,13 @@
 """A fleet's drives as Dask tasks. The scheduler gives a dead worker's drive to another, which resumes it."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..runtime.errors import InputError
 from .fleet_drive import Outcome, Settings, survey_drive
+
+log = logging.getLogger(__name__)
 
 _CONNECT_S = 30
 
@@ -22,6 +25,8 @@ def on_cluster(address: str, sources: dict[Path, Path], settings: Settings) -> I
             f"No Dask scheduler answers at {address} ({error}). Give the address that dask scheduler printed."
         ) from error
     with client:
+        if not client.nthreads():
+            log.warning("The scheduler at %s has no workers yet. The drives wait until dask worker joins it.", address)
         folders = {
             client.submit(survey_drive, source, folder, settings, pure=False): folder
             for folder, source in sources.items()

@@ -124,7 +124,9 @@ def _fix(cells: dict[str, str], scales: dict[str, float | None], time_name: str,
     def measure(name: str) -> float | None:
         if not (cell := _MEASURE.fullmatch(cells.get(name, ""))):
             return None
-        value = number(f"{re.sub('[ ,.]', '', cell[1])}.{cell[2] or 0}")
+        # In 1,521 the mark is a decimal one only if the latitude's is the same.
+        grouped = len(cell[2] or "") == 3 and cell[0][cell.end(1)] == ("." if "," in cells["latitude"] else ",")
+        value = number(re.sub("[ ,.]", "", cell[1]) + ("" if grouped else ".") + (cell[2] or "0"))
         scale = _scale(name, cell[3]) if cell[3] and name in _UNITS else scales.get(name, 1.0)
         # Phones write -1 for what they did not measure.
         return None if value is None or scale is None or (value < 0 and name != "altitude") else value * scale

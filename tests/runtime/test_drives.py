@@ -25,7 +25,7 @@ from cameras import (
     write_photo,
     write_subtitles,
 )
-from helpers import SquareFinder, rows, shared
+from helpers import SquareFinder, marked_picture, rows, shared, write_video
 from pavecam.runtime.alignment import iso
 from pavecam.runtime.card import read_card
 from pavecam.runtime.clips import read_clip
@@ -354,3 +354,21 @@ def test_ties_give_a_clips_start_and_pace_despite_a_wrong_stamp(card, passed_s):
     clip = read_clip(write_clip(card / "a.mp4", 5), Log(card, [Fix(to_ns(at(0)), 48, 11)], ties_ns=ties_ns), None)
     assert clip.gps_start_ns == to_ns(at(0))
     assert list(clip.passed_ns([second * SECOND_NS for second in range(6)]) / SECOND_NS) == approx(passed_s)
+
+
+@pytest.mark.parametrize(
+    ("codec", "pixels", "suffixes"),
+    [
+        ("libx264", "yuv420p", "mp4 mov ts mkv avi"),
+        ("libx265", "yuv420p10le", "mp4 mov ts mkv"),
+        ("mjpeg", "yuvj420p", "mp4 mov mkv avi"),
+    ],
+)
+def test_portrait_clips_in_every_container_make_one_drive(card, out, codec, pixels, suffixes):
+    expected_s = []
+    for second, suffix in enumerate(suffixes.split()):
+        path = card / f"{at(second + HOUR):%Y%m%d_%H%M%S}.{suffix.upper()}"
+        write_video(path, [marked_picture(size=(96, 160))] * 5, codec=codec, pixels=pixels)
+        expected_s += [second + frame / 25 for frame in range(5)]
+    write_log(card / "log.nmea", range(6))
+    assert driven_s(survey(card, out)[1]) == approx(expected_s, abs=0.001)

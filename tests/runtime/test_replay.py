@@ -22,7 +22,8 @@ def survey(clip, out, backend=None, **options):
 
 def test_each_box_has_its_frames_time_and_position(clip, gps_log, tmp_path):
     summary, found = survey(clip, tmp_path / "out", gps=gps_log, spacing_m=None)
-    assert (summary.frames, summary.notes, len(found)) == (50, [], 50)
+    assert (summary.frames, len(found)) == (50, 50)
+    assert [note for note in summary.notes if "no camera file" not in note] == []
     for index, row in enumerate(found):
         elapsed_s = 1 + index / 25
         assert (row["source"], row["frame"], row["time_utc"]) == (

@@ -85,6 +85,11 @@ def test_an_altitude_is_read_however_it_is_spelled(read, cell):
     assert read(f"time;lat;lon;alt\n1777887000;48;11;{cell}").fixes[0].altitude_m == pytest.approx(1520.5)
 
 
+@pytest.mark.parametrize(("row", "altitude_m"), [("48.1;11;1,521", 1521), ("48,1;11;1,521", 1.521)])
+def test_the_latitude_shows_which_mark_is_decimal(read, row, altitude_m):
+    assert read(f"time;lat;lon;alt\n1777887000;{row}").fixes[0].altitude_m == altitude_m
+
+
 def test_rows_without_a_fix_are_counted(read):
     cells = ("48,11,gps", "0,0,gps", "48,11,network", ",,gps", "48,1,11,4,gps", "49,11,gps", "48,11,gps", "48,11,gps")
     log = read("time,lat,lon,provider\n" + "\n".join(f"{1777887000 + row},{each}" for row, each in enumerate(cells)))
