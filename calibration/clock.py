@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..runtime.alignment import fixes_for, start_ns_of
 from ..runtime.camera import Camera, Floats
 from ..runtime.errors import InputError
 from ..runtime.gps.track import Track, distance_m
+from ..runtime.inputs import open_timeline
 from ..runtime.pictures import WHOLE, view
 from ..runtime.progress import Progress, silent
 from ..runtime.utc import SECOND_NS
@@ -36,9 +36,9 @@ class ClockFit:
 
 
 def fit_clock(video: Path, gps: Path, start: datetime | None, camera: Camera, progress: Progress = silent) -> ClockFit:
+    timeline = open_timeline([video], gps, start)
+    start_ns, track = timeline.start_ns, Track(timeline.fixes)
     with closing(Video(video)) as source:
-        start_ns = start_ns_of(source, start)
-        track = Track(fixes_for(source, start_ns, gps))
         times_s, seen_mps = _road_speeds(source, camera, progress)
     unclear = InputError(
         f"The speeds in {video} and {gps} do not single out one clock offset within {SEARCH_S:g} s. Give a drive that "

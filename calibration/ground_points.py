@@ -8,6 +8,7 @@ import numpy as np
 
 from ..runtime.camera import LEVEL, Camera, Floats
 from ..runtime.errors import InputError, require_file
+from ..runtime.limits import MAX_SMALL_FILE_BYTES, require_at_most
 from ..runtime.preprocess import Size
 
 COLUMNS = ("x_px", "y_px", "forward_m", "left_m")
@@ -20,6 +21,7 @@ _LEAST_SPREAD_DEG = 8.0
 def read_ground_points(path: Path) -> Floats:
     """A row for each mark. A comma within a value is a decimal comma."""
     require_file(path, _REMEDY)
+    require_at_most(path, MAX_SMALL_FILE_BYTES)
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     headers = (
         (number, delimiter, [re.sub(r"\W+", "_", name.strip().casefold()).strip("_") for name in line.split(delimiter)])

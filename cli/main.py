@@ -18,6 +18,7 @@ from . import (
     doctor,
     evaluate,
     export,
+    fleet,
     live,
     replay,
     report,
@@ -28,9 +29,7 @@ from . import (
 from .console import ConsoleHandler, say
 
 BAD_INPUT, FAILURE = 2, 1
-_TRAIN_EXTRA = frozenset(
-    {"PIL", "matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "yaml"}
-)
+_TRAIN_EXTRA = frozenset({"matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "yaml"})
 _WRONG_PATH = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 app = typer.Typer(
@@ -42,6 +41,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     replay.replay,
+    fleet.fleet,
     live.live,
     doctor.doctor,
     detect.detect,

@@ -40,7 +40,7 @@ Start = Annotated[
     typer.Option(
         metavar="TIME",
         help="The first frame's time, such as 2026-05-04T10:21:54+02:00.",
-        show_default="the video's metadata",
+        show_default="by the GPS, metadata or name",
     ),
 ]
 CsvOut = Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")]

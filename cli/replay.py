@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,64 +10,55 @@ from .console import progress_bar, say
 from .options import BackendName, CameraFile, CropShares, Model, Start, Threshold, open_detector, parse_time
 from .replay_drive import recorded_drive
 from .report import report
+from .sampling import EveryFrame, Spacing, TimeLapse, spacing_m_of
 
 
 def replay(
-    video: Annotated[Path, typer.Argument(help="The road video (MP4, MOV, MKV, TS or AVI), or a recorded drive.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(help="One drive: a video, clips or photos, their folder, or a recorded drive.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the drive and its outputs.")],
-    gps: Annotated[Path | None, typer.Option(metavar="FILE", help="The drive's NMEA or GPX log.")] = None,
+    gps: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The drive's GPS log.", show_default="the GPS in or beside the footage"),
+    ] = None,
     start: Start = None,
+    time_lapse: TimeLapse = None,
     camera: CameraFile = None,
     model: Model = None,
     threshold: Threshold = None,
     backend: BackendName = "auto",
-    every_frame: Annotated[bool, typer.Option("--every-frame", help="Analyse every frame, at any speed.")] = False,
-    spacing: Annotated[
-        float | None, typer.Option(metavar="METRES", help="The distance between analysed frames.", show_default="2")
-    ] = None,
+    every_frame: EveryFrame = False,
+    spacing: Spacing = None,
     crop: CropShares = (0, 0, 1, 1),
     annotated_video: Annotated[
         bool, typer.Option("--annotated-video", help="Also write annotated.mp4, with the boxes drawn.")
     ] = False,
 ) -> None:
-    """Survey a recorded video, with positions from its GPS log."""
+    """Survey a recorded drive, with positions from its GPS."""
     from ..runtime.camera_file import CAMERA_NAME, read_camera
+    from ..runtime.drive_log import LOG_NAME
+    from ..runtime.inputs import open_timeline
     from ..runtime.pictures import WHOLE, Crop
-    from ..runtime.replay import replay as replay_video
-    from ..runtime.sampling import DEFAULT_SPACING_M
-    from ..runtime.video import Video
+    from ..runtime.replay import replay_timeline
 
-    if every_frame and spacing is not None:
-        raise InputError("--every-frame and --spacing contradict each other. Give one of them.")
-    spacing_m = DEFAULT_SPACING_M if spacing is None else spacing
-    start_time, road = parse_time(start), Crop(*crop)
+    spacing_m, start_time, road, first = spacing_m_of(every_frame, spacing), parse_time(start), Crop(*crop), inputs[0]
     require_unused(out)
-    if video.is_dir():
-        if gps or start or spacing:
-            raise InputError(f"{video} has its own GPS, times and frames. Leave out --gps, --start and --spacing.")
+    if len(inputs) == 1 and (first / LOG_NAME).exists():
+        if gps or start or spacing or time_lapse:
+            raise InputError(f"{first} has its own GPS, times and frames. Leave out --gps, --start and --spacing.")
         given_crop = None if road == WHOLE else road
-        run = recorded_drive(video, out, model, threshold, backend, given_crop, camera, annotated_video)
-        replay_and_report(out, run, camera or (video / CAMERA_NAME if (video / CAMERA_NAME).exists() else None))
+        run = recorded_drive(first, out, model, threshold, backend, given_crop, camera, annotated_video)
+        replay_and_report(out, run, camera or (first / CAMERA_NAME if (first / CAMERA_NAME).exists() else None))
         return
-    with closing(Video(video)) as source:
-        picture = source.size
+    timeline = open_timeline(inputs, gps, start_time, time_lapse)
     if camera:
-        cameras_road = read_camera(camera).road_crop(picture)
+        cameras_road = read_camera(camera).road_crop(timeline.size)
         road = cameras_road if road == WHOLE else road
-    detector = open_detector(model, threshold, backend, picture=picture, crop=road)
+    detector = open_detector(model, threshold, backend, picture=timeline.size, crop=road)
     replay_and_report(
         out,
-        lambda progress: replay_video(
-            video,
-            out,
-            gps=gps,
-            start=start_time,
-            detector=detector,
-            spacing_m=None if every_frame else spacing_m,
-            crop=road,
-            annotated_video=annotated_video,
-            progress=progress,
-        ),
+        lambda progress: replay_timeline(timeline, out, detector, spacing_m, road, annotated_video, progress),
         camera,
     )
 

@@ -6,25 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import tomli
 from pydantic import ValidationError
 
 from .camera import Camera
 from .drive_log import LOG_NAME
 from .errors import InputError, require_file
 from .files import replacing
+from .settings_file import read_toml
 
 CAMERA_NAME = "camera.toml"
 
 
 def read_camera(path: Path) -> Camera:
     require_file(path, "Write one with pavecam calibrate camera.")
-    try:
-        keys = tomli.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"{path} is not TOML in UTF-8: {error}. Write lines like height_m = 1.45, and save it as UTF-8."
-        ) from error
+    keys = read_toml(path, "Write lines like height_m = 1.45, and save it as UTF-8.")
     return checked_camera(keys, str(path))
 
 

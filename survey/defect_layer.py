@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.utc import iso_times
+from ..runtime.utc import known_times
 from .arrays import Ints
 from .crops import crop_name
 from .defects import Defects
@@ -32,7 +32,7 @@ def defect_layer(
         "chainage_m": placed.chainage_m.round(1),
         "segment": np.ma.masked_equal(placed.segment + 1, 0),
         "review": texts(["unreviewed", "accepted"])[(findings.verdicts()[ids - 1] >= 0).astype(int)],
-        "time_utc": texts(iso_times(times_ns[best])),
+        "time_utc": texts(known_times(times_ns[best])),
         "photo": texts(list(map(crop_name, best.tolist(), checksums[best].tolist()))),
     }
     return point_layer("defects", columns, defects.centre, findings.plane)

@@ -15,6 +15,7 @@ from pyproj.exceptions import ProjError
 from shapely.errors import ShapelyError
 
 from ..runtime.errors import InputError, require_file
+from ..runtime.limits import MAX_ROADS_BYTES, require_at_most
 from .geopackage import open_geopackage
 from .plane import Plane
 from .roads import Road
@@ -50,6 +51,7 @@ def read_roads(file: RoadFile, plane: Plane) -> list[Road]:
         LookupError,
         AttributeError,
         NotImplementedError,
+        RecursionError,
     ) as error:
         raise InputError(
             f"{file.path} cannot be read ({error}). Export it again from your GIS, in UTF-8 and with plain lines."
@@ -96,6 +98,7 @@ def _name_field(file: RoadFile, features: _Features) -> str | None:
 
 
 def _geojson(file: RoadFile) -> tuple[_Features, pyproj.CRS | None]:
+    require_at_most(file.path, MAX_ROADS_BYTES, "Clip it to the area, or export it as a GeoPackage.")
     document = json.loads(file.path.read_bytes())
     feature = document if document["type"] == "Feature" else {"geometry": document}
     features = document["features"] if document["type"] == "FeatureCollection" else [feature]

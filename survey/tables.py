@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from ..runtime.errors import require_suffix
 from ..runtime.files import replacing
 from ..runtime.gps.fix import Fix
-from ..runtime.utc import iso_times
+from ..runtime.utc import known_times
 
 Row = Sequence[str | float | None]
 
@@ -94,6 +94,7 @@ def write_track(path: Path, fixes: Sequence[Fix]) -> None:
     with csv_table(path, TRACK_COLUMNS) as add:
         for start in range(0, len(fixes), _FIXES_AT_ONCE):
             chunk = fixes[start : start + _FIXES_AT_ONCE]
-            for time, fix in zip(iso_times(np.array([fix.time_utc_ns for fix in chunk], np.int64)), chunk, strict=True):
+            times = known_times(np.array([fix.time_utc_ns for fix in chunk], np.int64))
+            for time, fix in zip(times, chunk, strict=True):
                 extras = (None if value is None else round(value, 3) for value in fix[3:])
                 add((time, round(fix.latitude, DEGREE_DECIMALS), round(fix.longitude, DEGREE_DECIMALS), *extras))

@@ -4,7 +4,6 @@ import math
 from pathlib import Path
 from typing import Annotated, Literal
 
-import tomli
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -19,6 +18,7 @@ from pydantic import (
 
 from ..runtime.errors import InputError
 from ..runtime.model_info import ModelInfo
+from ..runtime.settings_file import read_toml
 from .labelled import RDD_CLASSES, class_key
 from .network import Architecture
 
@@ -176,9 +176,7 @@ def find_recipe(name: Path) -> Path:
 
 def read_recipe(path: Path) -> Recipe:
     try:
-        return Recipe.model_validate(tomli.loads(path.read_text(encoding="utf-8-sig")))
-    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}. Correct it and save it as UTF-8.") from error
+        return Recipe.model_validate(read_toml(path))
     except ValidationError as error:
         faults = "; ".join(
             f"{'.'.join(map(str, fault['loc'])) or 'recipe'}: {fault['msg']}" for fault in error.errors()

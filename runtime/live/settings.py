@@ -4,7 +4,6 @@ import ipaddress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import tomli
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 
 from ..camera_file import read_camera
@@ -12,6 +11,7 @@ from ..errors import InputError, require_file
 from ..pictures import WHOLE, Crop
 from ..preprocess import Size
 from ..sampling import DEFAULT_SPACING_M
+from ..settings_file import read_toml
 
 _LEAST_TOKEN_LENGTH = 12
 _Number = Annotated[float, Field(strict=True)]
@@ -108,10 +108,7 @@ def read_settings(path: Path | None, **options: Any) -> Settings:
 
 def _read_toml(path: Path) -> dict[str, Any]:
     require_file(path, "Give a TOML file of settings; docs/live.md lists them.")
-    try:
-        stored = tomli.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}. Correct it and save it as UTF-8.") from None
+    stored = read_toml(path)
     for key in ("out", "model", "camera"):
         if stored.get(key) == "":
             raise InputError(f"{path}: {key}: it is empty. Give a path, or leave the key out.")

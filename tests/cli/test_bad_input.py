@@ -49,7 +49,7 @@ def contents(folder):
         ("replay sound.wav --out new", "sound.wav is not a video"),
         ("replay clip.mp4 --gps missing.gpx --out new", "missing.gpx does not exist"),
         ("replay clip.mp4 --gps void.nmea --out new", "void.nmea has no fixes"),
-        ("replay clip.mp4 --gps notes.mp4 --out new", "notes.mp4 is not GPX or NMEA"),
+        ("replay clip.mp4 --gps notes.mp4 --out new", "notes.mp4 is not NMEA, GPX"),
         ("replay clip.mp4 --gps last-year.nmea --out new", "does not overlap last-year.nmea"),
         ("replay undated.mp4 --gps drive.nmea --out new", "--start 2026-05-04T09:30:00Z"),
         ("replay clip.mp4 --start 2026-05-04T09:30:00 --out new", "has no time zone"),
