@@ -25,7 +25,7 @@ def adapt(
         typer.Option(metavar="DIR", help="Boxed photos from other cameras, such as RDD, to train beside yours."),
     ] = None,
     top_down: Annotated[bool, typer.Option("--top-down", help="The camera looks straight down.")] = False,
-    steps: Annotated[int | None, typer.Option(metavar="N", help="Training steps.", show_default="450")] = None,
+    steps: Annotated[int | None, typer.Option(metavar="N", help="Training steps.", show_default="240")] = None,
 ) -> None:
     """Adapt the detector to your camera and roads, and keep the old one if that is better."""
     from ..export.calibrated import export_calibrated

@@ -19,7 +19,7 @@ from .trainer import CHECKPOINT_NAME, Photos, check_photos, train_on
 
 log = logging.getLogger(__name__)
 
-DEFAULT_STEPS = 450
+DEFAULT_STEPS = 240
 MAX_UNLABELLED = 1000
 _PHASES = 3
 _HELD_OUT_ONE_IN = 4
@@ -116,7 +116,6 @@ def _recipe(old: Checkpoint, model: Path, photos: Photos, steps: int) -> Recipe:
         Phase(steps=(steps + place) // _PHASES, side_px=side_px, mosaic_share=0.3, self_label=True)
         for place in range(_PHASES)
     )
-    frozen = old.network.backbone.first_layers()
     return Recipe(
         target=(DataFolder(path="."),),
         classes=old.info.classes,
@@ -128,5 +127,12 @@ def _recipe(old: Checkpoint, model: Path, photos: Photos, steps: int) -> Recipe:
         checkpoint_every_steps=50,
         phase=phases,
         network=old.architecture,
-        optimiser=Optimiser(learning_rate=6e-4, backbone_learning_rate=4e-4, warmup_steps=30, frozen_layers=frozen),
+        optimiser=Optimiser(
+            learning_rate=4e-4,
+            backbone_learning_rate=2e-4,
+            warmup_steps=20,
+            frozen_layers=old.network.backbone.first_layers(),
+            # Normalised by one camera's statistics alone, the network forgets nearly all that it knew.
+            frozen_statistics=not photos.source,
+        ),
     )

@@ -83,6 +83,7 @@ class Optimiser(_Strict):
     weight_decay: NonNegativeFloat = 0.05
     warmup_steps: NonNegativeInt = 100
     frozen_layers: tuple[str, ...] = ()
+    frozen_statistics: bool = False
 
 
 class Recipe(_Strict):

@@ -33,6 +33,9 @@ class TrainingState:
                 )
             for layer in layers:
                 layer.requires_grad_(False).eval()
+        for layer in self.network.modules():
+            if recipe.optimiser.frozen_statistics and isinstance(layer, torch.nn.BatchNorm2d):
+                layer.eval()
         self.average = copy.deepcopy(self.network).requires_grad_(False).eval()
         self.teacher = copy.deepcopy(self.average)  # the average when the phase began
         if self.device.type == "cpu":
