@@ -36,7 +36,7 @@ def replay(
     ] = False,
 ) -> None:
     """Survey a recorded drive, with positions from its GPS."""
-    from ..runtime.camera_file import CAMERA_NAME, read_camera
+    from ..runtime.camera_file import CAMERA_NAME, crop_and_clock_offset
     from ..runtime.drive_log import LOG_NAME
     from ..runtime.inputs import open_timeline
     from ..runtime.pictures import WHOLE, Crop
@@ -52,13 +52,13 @@ def replay(
         replay_and_report(out, run, camera or (first / CAMERA_NAME if (first / CAMERA_NAME).exists() else None))
         return
     timeline = open_timeline(inputs, gps, start_time, time_lapse)
-    if camera:
-        cameras_road = read_camera(camera).road_crop(timeline.size)
-        road = cameras_road if road == WHOLE else road
+    road, offset_s = crop_and_clock_offset(camera, road, timeline.size)
     detector = open_detector(model, threshold, backend, picture=timeline.size, crop=road)
     replay_and_report(
         out,
-        lambda progress: replay_timeline(timeline, out, detector, spacing_m, road, annotated_video, progress),
+        lambda progress: replay_timeline(
+            timeline, out, detector, spacing_m, road, annotated_video, progress, clock_offset_s=offset_s
+        ),
         camera,
     )
 

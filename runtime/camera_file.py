@@ -12,6 +12,8 @@ from .camera import Camera
 from .drive_log import LOG_NAME
 from .errors import InputError, require_file
 from .files import replacing
+from .pictures import WHOLE, Crop
+from .preprocess import Size
 from .settings_file import read_toml
 
 CAMERA_NAME = "camera.toml"
@@ -21,6 +23,14 @@ def read_camera(path: Path) -> Camera:
     require_file(path, "Write one with pavecam calibrate camera.")
     keys = read_toml(path, "Write lines like height_m = 1.45, and save it as UTF-8.")
     return checked_camera(keys, str(path))
+
+
+def crop_and_clock_offset(path: Path | None, crop: Crop, picture: Size) -> tuple[Crop, float]:
+    """What a survey needs before it detects. A crop that was given goes before the camera file's."""
+    if path is None:
+        return crop, 0.0
+    camera = read_camera(path)
+    return camera.road_crop(picture) if crop == WHOLE else crop, camera.clock_offset_s
 
 
 def checked_camera(keys: dict[str, object], origin: str) -> Camera:

@@ -71,6 +71,7 @@ class DriveFacts(BaseModel):
     spacing_m: float | None
     start_utc_ns: int | None
     gps_delay_ms: float = 0.0
+    frames_carry_fixes: bool = False  # so that no clock can be off
     complete: bool = False
     notes: tuple[str, ...] = ()
 

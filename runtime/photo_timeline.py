@@ -82,7 +82,7 @@ class PhotoTimeline(Timeline):
         self._shots = list(zip((times_ns - times_ns[0]).tolist(), shots, strict=True))
         self.size, self.duration_ns = Counter(shot.size for shot in shots).most_common(1)[0][0], self._shots[-1][0]
         if has_own:
-            self.fixes = self._own_fixes(card)
+            self.fixes, self.frames_carry_fixes = self._own_fixes(card), True
 
     def _read_shots(self, photos: list[Path]) -> list[Shot]:
         shots, failures = [], {}

@@ -20,6 +20,7 @@ from .recording import recorded_frames, recorded_size
 from .resume import ResumedWriter
 from .sampling import DEFAULT_SPACING_M, require_spacing, sample
 from .timeline import Timeline
+from .utc import SECOND_NS
 from .video_writer import VideoWriter
 
 ANNOTATED_NAME = "annotated.mp4"
@@ -64,6 +65,7 @@ def replay_timeline(
     progress: Progress = silent,
     *,
     resume: bool = False,
+    clock_offset_s: float = 0.0,
 ) -> None:
     """With `resume`, `out` holds the beginning of this very replay, and only the frames that it lacks are analysed."""
     if not resume:
@@ -71,14 +73,15 @@ def replay_timeline(
     require_spacing(spacing_m)
     spacing_m = None if timeline.is_photos else spacing_m
     facts = DriveFacts.of(detector, crop, spacing_m, timeline.start_ns)
-    facts.notes = tuple(timeline.notes)
+    facts.notes, facts.frames_carry_fixes = tuple(timeline.notes), timeline.frames_carry_fixes
     with ExitStack() as cleanup:
         drive = ResumedWriter(out, facts) if resume else DriveWriter(out, facts, timeline.fixes)
         cleanup.enter_context(closing(drive))
         every_frame = cleanup.enter_context(closing(timeline.frames()))
         frames: Iterable[Frame | None] = every_frame
         if spacing_m is not None:
-            frames = sample(every_frame, Track(timeline.fixes), timeline.start_ns or 0, spacing_m)
+            start_ns = (timeline.start_ns or 0) + round(clock_offset_s * SECOND_NS)
+            frames = sample(every_frame, Track(timeline.fixes), start_ns, spacing_m)
         if isinstance(drive, ResumedWriter):
             frames = drive.missing(frames)
         timeline.fixes.clear()  # a long log's are a large part of the memory

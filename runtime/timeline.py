@@ -16,6 +16,7 @@ class Timeline(ABC):
     """A frame was taken at `start_ns` plus its own time. If that is unknown, the fixes count from the first frame."""
 
     is_photos = False
+    frames_carry_fixes = False
     size: Size
     duration_ns: int
     start_ns: int | None

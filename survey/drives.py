@@ -50,7 +50,8 @@ class Drive:
             for row in reader.rows(query)
         )
         frame_ids, source, index, time_ns, size = np.fromiter(rows, np.dtype((np.int64, 5))).T
-        time_ns = reader.utc_ns(time_ns) + round(self.camera.clock_offset_s * SECOND_NS)
+        offset_s = 0 if self.facts.frames_carry_fixes else self.camera.clock_offset_s
+        time_ns = reader.utc_ns(time_ns) + round(offset_s * SECOND_NS)
         self.sources, self.sizes = list(sources), list(sizes)
         self.frames = Frames(source, index, time_ns, size, Track(self.fixes).positions(time_ns))
 

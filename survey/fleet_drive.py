@@ -15,7 +15,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from ..runtime.backend_choice import open_backend
-from ..runtime.camera_file import kept_with_drive, read_camera
+from ..runtime.camera_file import crop_and_clock_offset, kept_with_drive
 from ..runtime.card import read_card
 from ..runtime.detector import Detector
 from ..runtime.drive_log import LOG_NAME, require_no_drive
@@ -93,13 +93,11 @@ def _survey(source: Path, out: Path, settings: Settings, fingerprint: str) -> Ou
         return replace(job.outcome, status="skipped")
 
     timeline = open_timeline([source], time_lapse_s=settings.time_lapse_s)
-    crop = settings.crop
-    if settings.camera and crop == WHOLE:
-        crop = read_camera(settings.camera).road_crop(timeline.size)
+    crop, offset_s = crop_and_clock_offset(settings.camera, settings.crop, timeline.size)
     detector = Detector(open_backend(settings.model, settings.backend, timeline.size, crop), settings.threshold)
     _store(_Job(fingerprint=fingerprint), out)
     with kept_with_drive(settings.camera, out):
-        replay_timeline(timeline, out, detector, settings.spacing_m, crop, resume=resume)
+        replay_timeline(timeline, out, detector, settings.spacing_m, crop, resume=resume, clock_offset_s=offset_s)
     for partial in out.glob(".[0-9]*.*"):  # of a report that was killed
         partial.unlink()
     summary = report([out], out)

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 
-from ..camera_file import read_camera
+from ..camera_file import crop_and_clock_offset, read_camera
 from ..errors import InputError, require_file
-from ..pictures import WHOLE, Crop
+from ..pictures import Crop
 from ..preprocess import Size
 from ..sampling import DEFAULT_SPACING_M
 from ..settings_file import read_toml
@@ -78,9 +78,7 @@ class Settings(BaseModel):
 
     def road(self, picture: Size) -> Crop:
         """The part of each picture that is analysed: the crop, or else the camera file's."""
-        if self.camera and Crop(*self.crop) == WHOLE:
-            return read_camera(self.camera).road_crop(picture)
-        return Crop(*self.crop)
+        return crop_and_clock_offset(self.camera, Crop(*self.crop), picture)[0]
 
 
 def _fits_a_url(text: str) -> bool:

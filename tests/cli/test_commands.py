@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from helpers import PAVECAM, marked_picture, pavecam, rows, shared, write_video
+from helpers import PAVECAM, marked_picture, northward_log, pavecam, rmc, rows, shared, write_video
 
 
 def test_track_writes_one_row_for_each_fix(gps_log, tmp_path):
@@ -124,3 +124,14 @@ def test_bench_reports_each_stage(clip):
     assert {"decode", "alone: network", "drive log", "frame to tagged result"} <= set(table)
     assert all(len(times_ms) == 3 and times_ms == sorted(times_ms) for times_ms in table.values())
     assert "frames a second" in result.stdout.splitlines()[-1]
+
+
+def test_frames_are_sampled_on_the_corrected_clock(clip, tmp_path):
+    standing = [rmc(f"09300{second}", latitude="4806.000000,N") for second in range(5)]
+    log = northward_log(tmp_path / "drive.nmea", range(5, 10))
+    log.write_bytes(b"".join(standing) + log.read_bytes())
+    (camera := tmp_path / "mine.toml").write_text(
+        "height_m = 1.4\npitch_deg = 90\nhorizontal_fov_deg = 70\nclock_offset_s = 5"
+    )
+    result = pavecam("replay", clip, "--gps", log, "--camera", camera, "--out", tmp_path / "out")
+    assert " in 10 frames" in result.stdout

@@ -40,6 +40,7 @@ from pavecam.runtime.name_times import time_in_name
 from pavecam.runtime.pictures import WHOLE
 from pavecam.runtime.replay import replay_timeline
 from pavecam.runtime.utc import SECOND_NS, to_ns
+from pavecam.survey.report import report
 
 HOUR = 3600
 
@@ -295,6 +296,9 @@ def test_photos_far_apart_keep_their_own_positions_whatever_lies_among_them(card
     assert "1 pictures without a time" in notes
     assert len(fixes_in(card)) == 4
     assert len(fixes_in(card / "10.Jpg")) == 1
+    (out / "camera.toml").write_text("height_m = 1.4\npitch_deg = 90\nhorizontal_fov_deg = 70\nclock_offset_s = 3")
+    report([out], out)
+    assert driven_s(rows(out / "detections.csv")) == driven_s(table)
 
 
 @pytest.mark.parametrize("tags", [{}, {"OffsetTimeOriginal": "-03:30"}])
