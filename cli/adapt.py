@@ -43,12 +43,17 @@ def adapt(
             steps=adaptation.DEFAULT_STEPS if steps is None else steps,
             progress=progress,
         )
-    results.print(
-        f"On {len(result.held_out)} held-out photos, {result.measure} was {result.before:.3f} before "
-        f"and is {result.after:.3f} after."
-    )
-    if result.held_out[0].labels == "none":
-        say("Steadiness is not accuracy. To measure that, label the frames from pavecam pick and give --held-out.")
+    if not result.held_out:
+        results.print(f"The old model finds {result.before:.2f} boxes a photo, and the new one {result.after:.2f}.")
+        say(
+            "Without labels nothing shows which is right, and a model that teaches itself can get worse. Label some "
+            "frames from pavecam pick, and give this command again with --held-out; it will not train again."
+        )
+    else:
+        results.print(
+            f"On {len(result.held_out)} held-out photos, {result.measure} was {result.before:.3f} before "
+            f"and is {result.after:.3f} after."
+        )
     results.print(f"{'The adapted' if result.improved else 'The old'} model is kept: {result.checkpoint}")
     with progress_bar("Exporting"):
         models = export_calibrated(result.checkpoint, [photo.path for photo in result.trained_on + result.held_out])

@@ -13,12 +13,12 @@ from .datasets.reader import has_labels, read_labelled, read_unlabelled
 from .evaluation import Evaluation
 from .labelled import LabelledPhoto
 from .recipe import DataFolder, Optimiser, Phase, Recipe
-from .robustness import steadiness
 from .torch_backend import TorchBackend
-from .trainer import CHECKPOINT_NAME, Photos, check_photos, train_on
+from .trainer import CHECKPOINT_NAME, STATE_NAME, Photos, check_photos, train_on
 
 log = logging.getLogger(__name__)
 
+RUN_NAME = "run"
 DEFAULT_STEPS = 240
 MAX_UNLABELLED = 1000
 _PHASES = 3
@@ -29,7 +29,10 @@ _BOXED_FOR_HALF_A_BATCH = 40
 
 @dataclasses.dataclass(frozen=True)
 class Adaptation:
-    """`checkpoint` is the new model if it scored higher on the held-out photos, and else the old one."""
+    """`checkpoint` is the new model if it scored higher on the held-out photos, and else the old one.
+
+    Without labels none are held out, and the measure is only a count of boxes.
+    """
 
     checkpoint: Path
     measure: str
@@ -40,7 +43,7 @@ class Adaptation:
 
     @property
     def improved(self) -> bool:
-        return self.after > self.before
+        return bool(self.held_out) and self.after > self.before
 
 
 def adapt(
@@ -55,7 +58,7 @@ def adapt(
     progress: Progress = silent,
 ) -> Adaptation:
     """Each input is labelled photos, class folders, or footage without labels. A run in `out` resumes."""
-    if (out / CHECKPOINT_NAME).exists():
+    if (out / CHECKPOINT_NAME).exists() and not (out / RUN_NAME / STATE_NAME).exists():
         raise InputError(f"{out} already holds a model. Choose a new --out folder.")
     if steps < _PHASES:
         raise InputError(f"{steps} steps are too few. Give --steps {_PHASES} or more.")
@@ -70,7 +73,7 @@ def adapt(
     target = list({photo.path.resolve(): photo for photo in reversed(target)}.values())[::-1]
     if not judges:
         target, judges = hold_out(target)
-    if len(judges) < _MIN_HELD_OUT:
+    if (labelled or held_out) and len(judges) < _MIN_HELD_OUT:
         raise InputError(
             f"{', '.join(map(str, held_out or inputs))}: {len(judges)} held-out photos cannot tell whether the model "
             f"improves. Give {_MIN_HELD_OUT * _HELD_OUT_ONE_IN} photos or more, or {_MIN_HELD_OUT} with --held-out."
@@ -80,28 +83,29 @@ def adapt(
     log.info("Adapting on %d photos, with %d held out.", len(target), len(judges))
 
     recipe, unjudged = _recipe(old, model, photos, steps), dataclasses.replace(photos, validation=[])
-    new = Checkpoint.load(train_on(recipe, unjudged, out / "run", Path(), progress))
-    if judges[0].labels == "none":
-        measure, new = "steadiness", new.with_thresholds(old.info.thresholds)
-        before, after = (steadiness([photo.path for photo in judges], TorchBackend(each)) for each in (old, new))
+    new = Checkpoint.load(train_on(recipe, unjudged, out / RUN_NAME, Path(), progress))
+    new = new.with_thresholds(old.info.thresholds)
+    was, now = (Evaluation.of(judges or target, TorchBackend(each)) for each in (old, new))
+    if judges:
+        (measure, before), after = was.headline, now.headline[1]
+        new = new.with_thresholds(now.best_thresholds())
     else:
-        scored = Evaluation.of(judges, TorchBackend(new.with_thresholds(old.info.thresholds)))
-        (measure, before), after = Evaluation.of(judges, TorchBackend(old)).headline, scored.headline[1]
-        new = new.with_thresholds(scored.best_thresholds())
+        measure = "boxes a photo"
+        before, after = (sum(map(len, each.found)) / len(target) for each in (was, now))
     adaptation = Adaptation(out / CHECKPOINT_NAME, measure, before, after, judges, target)
     (new if adaptation.improved else old).save(adaptation.checkpoint)
     return adaptation
 
 
 def hold_out(photos: Sequence[LabelledPhoto]) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
-    """Those to train on, and the last quarter of each class among the best labelled.
+    """Those to train on, and the last quarter of each class among those with labels.
 
     The last, as a drive's neighbouring frames show the same damage, which would flatter the new model.
     """
-    best = [photo for photo in photos if photo.labels != "none"] or photos
     groups: dict[tuple[str, int], list[LabelledPhoto]] = {}
-    for photo in best:
-        groups.setdefault((photo.labels, int(photo.class_ids.max(initial=-1))), []).append(photo)
+    for photo in photos:
+        if photo.labels != "none":
+            groups.setdefault((photo.labels, int(photo.class_ids.max(initial=-1))), []).append(photo)
     held = {
         photo.path for group in groups.values() for photo in group[len(group) - round(len(group) / _HELD_OUT_ONE_IN) :]
     }
@@ -111,7 +115,6 @@ def hold_out(photos: Sequence[LabelledPhoto]) -> tuple[list[LabelledPhoto], list
 def _recipe(old: Checkpoint, model: Path, photos: Photos, steps: int) -> Recipe:
     side_px = max(64, old.info.side_px // 32 * 32)
     few_boxed = sum(photo.boxed for photo in photos.target) < _BOXED_FOR_HALF_A_BATCH
-    # Image-level labels correct the old model's boxes, so they are worth having from the first step.
     phases = tuple(
         Phase(steps=(steps + place) // _PHASES, side_px=side_px, mosaic_share=0.3, self_label=True)
         for place in range(_PHASES)
@@ -132,7 +135,6 @@ def _recipe(old: Checkpoint, model: Path, photos: Photos, steps: int) -> Recipe:
             backbone_learning_rate=2e-4,
             warmup_steps=20,
             frozen_layers=old.network.backbone.first_layers(),
-            # Normalised by one camera's statistics alone, the network forgets nearly all that it knew.
             frozen_statistics=not photos.source,
         ),
     )

@@ -1,13 +1,11 @@
-"""Tests beyond the validation photos: the paper's added noise and other data set, and one that needs no labels."""
+"""The paper's tests beyond the validation photos: added noise, and another data set."""
 
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ..runtime.backend import Backend
 from ..runtime.detections import Detections
 from ..runtime.detector import Detector
 from ..runtime.errors import InputError
@@ -15,10 +13,8 @@ from ..runtime.photos import find_photos, read_photo
 from ..runtime.pictures import BgrPicture
 from ..runtime.pipeline import run_pipeline
 from ..runtime.preprocess import Image
-from .augment import Sample, mirror
 from .image_level import Decisions, image_level
 from .labelled import LabelledPhoto
-from .metrics import MAP_THRESHOLD, score
 
 NOISE_SHARES = (0.1, 0.2, 0.3)
 NOISE_SIGMA = 25.0
@@ -44,32 +40,6 @@ def noise_test(photos: Sequence[LabelledPhoto], detector: Detector) -> dict[floa
     run_pipeline(range(len(photos)), analyse, found.append)
     by_share = zip(NOISE_SHARES, zip(*found, strict=True), strict=True)
     return {share: image_level(photos, boxes, detector.info.classes).mean_f1 for share, boxes in by_share}
-
-
-def steadiness(photos: Sequence[Path], backend: Backend) -> float:
-    """The mAP50 on mirrored, noisy copies, against the model's own surest boxes, one a photo on average."""
-    detector = Detector(backend, MAP_THRESHOLD)
-
-    def analyse(index: int) -> tuple[Sample, Detections, Detections]:
-        bgr = read_photo(photos[index])
-        plain = detector.detect(BgrPicture(bgr))
-        mirrored = mirror(Sample(bgr, plain.boxes_px, plain.class_ids))
-        return mirrored, plain, detector.detect(BgrPicture(with_noise(mirrored.bgr, NOISE_SHARES[0], index)))
-
-    truths, found = list[tuple[Path, Detections]](), list[Detections]()
-
-    def keep(result: tuple[Sample, Detections, Detections]) -> None:
-        mirrored, plain, changed = result
-        truths.append((photos[len(found)], dataclasses.replace(plain, boxes_px=mirrored.boxes_px)))
-        found.append(changed)
-
-    run_pipeline(range(len(photos)), analyse, keep)
-    surest = np.sort(np.concatenate([each.confidences for _, each in truths]))[-len(photos) :]
-    if not len(surest):
-        return 0.0
-    classes = backend.info.classes
-    sure = [(path, each.above([surest[0]] * len(classes))) for path, each in truths]
-    return score([LabelledPhoto(path, each.boxes_px, each.class_ids) for path, each in sure], found, classes).map50
 
 
 def restored(bgr: Image, mask: Image) -> Image:

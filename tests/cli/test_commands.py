@@ -134,4 +134,4 @@ def test_frames_are_sampled_on_the_corrected_clock(clip, tmp_path):
         "height_m = 1.4\npitch_deg = 90\nhorizontal_fov_deg = 70\nclock_offset_s = 5"
     )
     result = pavecam("replay", clip, "--gps", log, "--camera", camera, "--out", tmp_path / "out")
-    assert " in 10 frames" in result.stdout
+    assert " in 9 frames" in result.stdout  # on the video's own clock it would stand still

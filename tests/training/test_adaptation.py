@@ -89,14 +89,17 @@ def test_a_worse_model_is_not_kept(start, tmp_path):
     torch.testing.assert_close(*(Checkpoint.load(path).network.state_dict() for path in (result.checkpoint, start)))
 
 
-def test_unlabelled_video_is_judged_by_steadiness(start, tmp_path):
-    bars = sorted(write_bars(tmp_path / "bars", 24).glob("*.png"))
+def test_a_model_from_unlabelled_video_waits_for_labels_to_judge_it(start, tmp_path):
+    bars, out, steps = sorted(write_bars(tmp_path / "bars", 24).glob("*.png")), tmp_path / "out", []
     video = write_video(tmp_path / "drive.mp4", (cv2.imread(str(path)) for path in bars))
-    result = adapt([video], tmp_path / "out", model=start, steps=3)
-    assert (result.measure, len(result.trained_on), len(result.held_out)) == ("steadiness", 18, 6)
-    assert 0 < result.before <= 1
-    with pytest.raises(InputError, match="already holds a model"):
-        adapt([video], tmp_path / "out", model=start, steps=3)
+    result = adapt([video], out, model=start, steps=3)
+    assert (result.measure, len(result.trained_on), result.improved) == ("boxes a photo", 24, False)
+    torch.testing.assert_close(*(Checkpoint.load(path).network.state_dict() for path in (result.checkpoint, start)))
+    labelled = [write_bars(tmp_path / "labelled", 6, 1)]
+    judged = adapt([video], out, model=start, held_out=labelled, steps=3, progress=lambda *step: steps.append(step))
+    assert (judged.measure, steps) == ("mAP50", [])
+    with pytest.raises(InputError, match="another recipe"):
+        adapt([video], out, model=start, steps=6)
 
 
 def test_what_cannot_be_judged_is_refused(start, tmp_path):
