@@ -1,3 +1,4 @@
+import signal
 from importlib.util import find_spec
 
 import pytest
@@ -7,6 +8,9 @@ from helpers import marked_picture, northward_log, write_video
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 TRAIN_EXTRA = ("matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "yaml")
 collect_ignore = [] if all(map(find_spec, TRAIN_EXTRA)) else ["training", "export", "calibration"]

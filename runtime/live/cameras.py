@@ -31,7 +31,7 @@ def choose_camera(source: str | None, size: Size, frames_per_s: int) -> Camera:
     """Nothing is opened yet. `size` and `frames_per_s` are asked of USB and CSI cameras."""
     if source is None:
         raise InputError(f"No camera was given with --source. {_SOURCES}")
-    if source.isdecimal() or source.startswith("/dev/"):
+    if source.isdecimal() or (source.startswith("/dev/") and not Path(source).is_file()):  # /dev/shm holds files
         device = Path(f"/dev/video{source}" if source.isdecimal() else source)
         return Camera(device.name, partial(_usb, device, size, frames_per_s))
     if sensor := re.fullmatch(r"csi(?:://([0-9]))?", source):
