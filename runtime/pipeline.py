@@ -4,7 +4,7 @@ import os
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_WORKERS = 8
+_SIGNAL_CHECK_S = 0.1  # a signal that comes just as a wait begins, or to another thread, does not end it
 _MAX_PIXELS_IN_WORK = 3 * 3840 * 2160
 _STOP_CHECK_S = 0.05
 
@@ -112,6 +113,8 @@ def run_pipeline(
     ):
         try:
             for end in [ends.submit(write_in_order), ends.submit(read)]:
+                while not wait([end], _SIGNAL_CHECK_S).done:
+                    pass
                 end.result()
         finally:
             stop.set()

@@ -24,4 +24,5 @@ DEMO = Drive(
     speed_mps=10,
     duration_s=19.2,
     frames_per_s=8,
+    seed=1,
 )
