@@ -14,6 +14,7 @@ from rich.text import Text
 from .console import messages, results, say
 from .options import CameraFile, Model, Threshold, open_detector
 from .report import report
+from .sampling import EveryFrame, Spacing
 
 if TYPE_CHECKING:
     from ..runtime.live.settings import Settings
@@ -49,10 +50,8 @@ def live(
     model: Model = None,
     threshold: Threshold = None,
     backend: Backend = None,
-    every_frame: Annotated[bool, typer.Option("--every-frame", help="Analyse every frame, at any speed.")] = False,
-    spacing: Annotated[
-        float | None, typer.Option(metavar="METRES", help="The distance between analysed frames.", show_default="2")
-    ] = None,
+    every_frame: EveryFrame = False,
+    spacing: Spacing = None,
     crop: Annotated[
         tuple[float, float, float, float] | None,
         typer.Option(metavar="LEFT TOP RIGHT BOTTOM", help="The road's part of the picture, in shares from 0 to 1."),

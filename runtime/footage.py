@@ -10,9 +10,8 @@ import cv2
 import numpy as np
 
 from .drive_log import LOG_NAME, DriveReader
-from .errors import InputError
 from .files import replacing
-from .photos import PHOTO_SUFFIXES, photos_in, read_photo
+from .photos import PHOTO_SUFFIXES, find_files, photos_in, read_photo
 from .pictures import WHOLE, BgrPicture, Frame, Picture, view
 from .recording import recorded_frames
 from .utc import DAY_NS
@@ -26,14 +25,8 @@ def spread(inputs: Sequence[Path], count: int, longest_ns: int = DAY_NS) -> Iter
     """About `count` photos and frames. Each video's first `longest_ns` has a share, and all the photos have one."""
     photos: list[Path] = []
     videos: list[Path] = []
-    for path in inputs:
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Check the path.")
-        found = _footage_in(path) if path.is_dir() else [path]
-        if not found:
-            raise InputError(f"{path} holds no photos or videos. Give a folder that does.")
-        for file in found:
-            (photos if file.is_file() and file.suffix.lower() in PHOTO_SUFFIXES else videos).append(file)
+    for file in find_files(inputs, _footage_in, "photos or videos. Give a folder that does."):
+        (photos if file.is_file() and file.suffix.lower() in PHOTO_SUFFIXES else videos).append(file)
     share = max(2, count // max(1, len(videos) + bool(photos)))
     yield from (photos[index] for index in np.linspace(0, len(photos) - 1, min(len(photos), share)).astype(int))
     for path in videos:

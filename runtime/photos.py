@@ -3,7 +3,7 @@
 import re
 import struct
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -50,15 +50,21 @@ def photos_in(folder: Path, suffixes: frozenset[str] = PHOTO_SUFFIXES) -> list[P
 
 def find_photos(inputs: Iterable[Path]) -> list[Path]:
     """The named files, with each folder replaced by its images."""
-    photos = []
+    lacking = f"images. Give a folder with {', '.join(sorted(PHOTO_SUFFIXES))} files."
+    return find_files(inputs, photos_in, lacking)
+
+
+def find_files(inputs: Iterable[Path], in_folder: Callable[[Path], list[Path]], lacking: str) -> list[Path]:
+    """The named files, with each folder replaced by what it holds. `lacking` ends the error for an empty one."""
+    files = []
     for path in inputs:
         if not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
-        found = photos_in(path) if path.is_dir() else [path]
+        found = in_folder(path) if path.is_dir() else [path]
         if not found:
-            raise InputError(f"{path} holds no images. Give a folder with {', '.join(sorted(PHOTO_SUFFIXES))} files.")
-        photos += found
-    return photos
+            raise InputError(f"{path} holds no {lacking}")
+        files += found
+    return files
 
 
 def source_name(path: Path) -> str:

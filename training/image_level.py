@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..runtime.detections import Detections
 from .labelled import LabelledPhoto
@@ -63,14 +63,17 @@ def truths_and_confidences(
     return np.array([np.isin(range(class_count), photo.class_ids) for photo in photos]).T, confidences.T
 
 
+def count_at_least(confidences: ArrayLike, levels: ArrayLike) -> NDArray[np.intp]:
+    """How many confidences reach each level, compared in FP32 as the detector does."""
+    ranked = np.sort(np.asarray(confidences, np.float32))
+    return len(ranked) - np.searchsorted(ranked, np.asarray(levels, np.float32))
+
+
 def image_level_map(photos: Sequence[LabelledPhoto], found: Sequence[Detections], class_count: int) -> float:
     """The mean, over classes and then over the photos that show one, of the precision at that photo's confidence."""
     precisions = []
     for truth, confidences in zip(*truths_and_confidences(photos, found, class_count), strict=True):
         if truth.any():
-            hits, claims = (
-                len(each) - np.searchsorted(np.sort(each), confidences[truth])
-                for each in (confidences[truth], confidences)
-            )
+            hits, claims = (count_at_least(each, confidences[truth]) for each in (confidences[truth], confidences))
             precisions.append(np.mean(hits / claims))
     return float(np.mean(precisions))

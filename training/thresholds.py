@@ -1,17 +1,19 @@
 """Each class's least confidence, picked on validation photos."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ..runtime.detections import Detections
 from ..runtime.model_info import ModelInfo
-from .image_level import truths_and_confidences
+from .image_level import count_at_least, truths_and_confidences
 from .labelled import LabelledPhoto
 from .metrics import Scores
 
 _LEVELS = np.arange(4, 200) / 200
+_at_least = partial(count_at_least, levels=_LEVELS)
 _PENALTIES = (0, *np.geomspace(1e-5, 1, 200))
 
 
@@ -44,12 +46,6 @@ def best_thresholds(
 def _middle_of_best(merit: NDArray[np.float64]) -> int:
     best = np.flatnonzero(merit == merit.max())
     return int(best[len(best) // 2])
-
-
-def _at_least(confidences: ArrayLike) -> NDArray[np.intp]:
-    """How many reach each level."""
-    ranked = np.sort(np.asarray(confidences, np.float32))
-    return len(ranked) - np.searchsorted(ranked, _LEVELS.astype(np.float32))
 
 
 def _box_f1(boxes: Scores, classes: Sequence[str]) -> NDArray[np.float64]:

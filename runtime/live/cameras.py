@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from ..errors import InputError
+from ..photos import source_name
 from ..pictures import BgrPicture
 from ..preprocess import Size
 from ..utc import SECOND_NS
@@ -39,7 +40,7 @@ def choose_camera(source: str | None, size: Size, frames_per_s: int) -> Camera:
     if re.match(r"rtsps?://", source):
         return Camera("rtsp", partial(_rtsp, source))
     if os.path.exists(source):  # noqa: PTH110 - a pipeline can be longer than a file's name, which Path cannot bear
-        return Camera(bytes(Path(Path(source).name)).decode(errors="replace"), partial(_file, Path(source)), True)
+        return Camera(source_name(Path(source)), partial(_file, Path(source)), True)
     if re.match(r"\s*\w+(\s.*!|src\b(?!\.)|src\s)", source, re.DOTALL):
         return gstreamer_camera(source, "gstreamer")
     # A mistyped address may hold a password.
