@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 import cv2
 import numpy as np
@@ -14,6 +13,7 @@ from ..runtime.camera import Floats
 from ..runtime.errors import InputError
 from ..runtime.pictures import Crop, Region, view
 from ..runtime.video import Video
+from ..runtime.voc_file import voc_xml
 from .arrays import Ints
 from .crops import photos_jpeg
 from .decisions import UNDECIDED
@@ -99,19 +99,9 @@ def _pictures(findings: Findings, drive: Drive, rows: Ints, first: int, videos: 
 
 def _write(out: Path, name: str, jpeg: bytes, classes: Sequence[str], corner_shares: Floats) -> None:
     height, width = np.shape(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))  # type: ignore[arg-type]
-    root = Element("annotation")
-    _fill(root, filename=f"{name}.jpg")
-    _fill(SubElement(root, "size"), width=width, height=height, depth=3)
-    for class_name, corners in zip(classes, np.rint(corner_shares * (width, height)).astype(int), strict=True):
-        labelled = SubElement(root, "object")
-        _fill(labelled, name=class_name)
-        _fill(SubElement(labelled, "bndbox"), **dict(zip(("xmin", "ymin", "xmax", "ymax"), corners.flat, strict=True)))
+    boxes_px = np.rint(corner_shares * (width, height)).astype(int).reshape(-1, 4).tolist()
+    xml = voc_xml(f"{name}.jpg", (width, height), ((*each, {}) for each in zip(classes, boxes_px, strict=True)))
     for folder in ("images", "annotations"):
         (out / folder).mkdir(parents=True, exist_ok=True)
     (out / "images" / f"{name}.jpg").write_bytes(jpeg)
-    ElementTree(root).write(out / "annotations" / f"{name}.xml", encoding="utf-8")
-
-
-def _fill(parent: Element, **children: object) -> None:
-    for tag, value in children.items():
-        SubElement(parent, tag).text = str(value)
+    (out / "annotations" / f"{name}.xml").write_bytes(xml)
