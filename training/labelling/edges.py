@@ -25,7 +25,8 @@ _TEXTURE_WINDOW_PX = (81, 81)
 _DARK_DEVIATIONS = 1.3
 # Lines are traced on cells of 2×2 pixels, at an eighth of the cost.
 _BACKGROUND_CELLS = 15
-_LINE_CELLS, _LINE_DIRECTIONS, _LEAST_SUPPORT = 17, 12, 0.5
+_LINE_CELLS, _LINE_DIRECTIONS = 17, 12
+_LEAST_SUPPORT, _STRONG_SUPPORT = 0.5, 0.65
 _LEAST_CRACK_CELLS = 35
 _MARGIN_CELLS = 1
 _CUT_SAVES_SHARE = 0.04  # of the picture
@@ -37,7 +38,7 @@ def propose_boxes(picture: Picture, crop: Crop = WHOLE) -> Detections:
     """Classes are guessed from shape. A confidence is how unbroken the lines are, and no probability."""
     region = crop.region(picture.size)
     support = line_support(dark_edges(working_grey(picture, region)))
-    boxes = _outermost(np.array(list(_crack_boxes(support > 0)), np.intp).reshape(-1, 4))
+    boxes = _outermost(np.array(list(_crack_boxes(support)), np.intp).reshape(-1, 4))
     insides = [support[top:bottom, left:right] for left, top, right, bottom in boxes]
     confidences = np.array([inside[inside > 0].mean() / 255 for inside in insides], np.float32)
     class_ids = np.array([_class_by_shape(inside) for inside in insides], np.intp)
@@ -94,10 +95,13 @@ def _cells(image: Image) -> Image:
     return resize(image, (max(1, image.shape[1] // 2), max(1, image.shape[0] // 2)))
 
 
-def _crack_boxes(lines: NDArray[np.bool_]) -> Iterator[NDArray[np.intp]]:
+def _crack_boxes(support: Image) -> Iterator[NDArray[np.intp]]:
+    """As in Canny's hysteresis, weak lines count only where they join a strong one."""
+    lines = support > 0
     bridged = cv2.dilate(lines.astype(np.uint8), np.ones((2, 2), np.uint8))
     _, groups, stats, _ = cv2.connectedComponentsWithStats(bridged)
-    for group, (left, top, width, height, _) in enumerate(stats[1:].tolist(), 1):
+    for group in np.unique(groups[support > _STRONG_SUPPORT * 255]):
+        left, top, width, height, _ = stats[group]
         if math.hypot(width - 1, height - 1) >= _LEAST_CRACK_CELLS:
             around = np.s_[top : top + height, left : left + width]
             points = np.argwhere((groups[around] == group) & lines[around])[:, ::-1] + (left, top)
