@@ -26,7 +26,8 @@ _DARK_DEVIATIONS = 1.3
 # Lines are traced on cells of 2×2 pixels, at an eighth of the cost.
 _BACKGROUND_CELLS = 15
 _LINE_CELLS, _LINE_DIRECTIONS = 17, 12
-_LEAST_SUPPORT, _STRONG_SUPPORT = 0.5, 0.65
+_WEAK_ABOVE_TYPICAL, _STRONG_ABOVE_WEAK = 0.25, 0.15
+_WEAK_SUPPORT_RANGE = (0.5, 0.65)  # capped, as in a photo full of cracks the typical cell is a crack
 _LEAST_CRACK_CELLS = 35
 _MARGIN_CELLS = 1
 _CUT_SAVES_SHARE = 0.04  # of the picture
@@ -38,7 +39,11 @@ def propose_boxes(picture: Picture, crop: Crop = WHOLE) -> Detections:
     """Classes are guessed from shape. A confidence is how unbroken the lines are, and no probability."""
     region = crop.region(picture.size)
     support = line_support(dark_edges(working_grey(picture, region)))
-    boxes = _outermost(np.array(list(_crack_boxes(support)), np.intp).reshape(-1, 4))
+    # Coarse or blurred texture lines up by chance, so a crack must stand out from the typical cell.
+    weak = 255 * np.clip(np.median(support) / 255 + _WEAK_ABOVE_TYPICAL, *_WEAK_SUPPORT_RANGE)
+    support[support <= weak] = 0
+    cracks = _crack_boxes(support > 0, strong=support > weak + 255 * _STRONG_ABOVE_WEAK)
+    boxes = _outermost(np.array(list(cracks), np.intp).reshape(-1, 4))
     insides = [support[top:bottom, left:right] for left, top, right, bottom in boxes]
     confidences = np.array([inside[inside > 0].mean() / 255 for inside in insides], np.float32)
     class_ids = np.array([_class_by_shape(inside) for inside in insides], np.intp)
@@ -65,16 +70,18 @@ def dark_edges(grey: Image) -> NDArray[np.bool_]:
     edges = cv2.Canny(dx, dy, gradient, 2 * gradient, L2gradient=True)
     near_edge = cv2.dilate(edges, np.ones((2 * _EDGE_REACH_PX + 1,) * 2, np.uint8)) > 0
 
-    background = cv2.resize(cv2.medianBlur(_cells(enhanced), _BACKGROUND_CELLS), grey.shape[::-1])
-    darkness = background.astype(np.float32) - enhanced
+    road = cv2.medianBlur(_cells(enhanced), _BACKGROUND_CELLS)
+    darkness = cv2.resize(road, grey.shape[::-1]).astype(np.float32) - enhanced
+    # A median keeps a step but not a line. Beside a step it is biased, and sharpening leaves a dark halo.
+    step = cv2.resize(cv2.morphologyEx(road, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)), grey.shape[::-1])
     # For normal noise, the deviation is 1.48 times the median distance and 1.25 times the mean one.
     outlying = 3 * max(1.48 * float(np.median(np.abs(darkness[::3, ::3]))), 1)
     deviation = np.maximum(1.25 * cv2.blur(np.minimum(np.abs(darkness), outlying), _TEXTURE_WINDOW_PX), 1)
-    return np.asarray(near_edge & (darkness > _DARK_DEVIATIONS * deviation))
+    return np.asarray(near_edge & (darkness > np.maximum(_DARK_DEVIATIONS * deviation, step)))
 
 
 def line_support(marked: NDArray[np.bool_]) -> Image:
-    """For each cell, how much of the best short line through it is marked, up to 255; 0 if that is too little.
+    """For each cell, how much of the best short line through it is marked, up to 255.
 
     The gaps between stones are as dark as a crack, but they do not line up.
     """
@@ -87,7 +94,6 @@ def line_support(marked: NDArray[np.bool_]) -> Image:
         cv2.line(line, (middle - x, middle - y), (middle + x, middle + y), (1,))
         along = cv2.filter2D(cells, -1, line / line.sum(), borderType=cv2.BORDER_CONSTANT)
         np.maximum(best, cv2.dilate(along, line), out=best)
-    best[best <= _LEAST_SUPPORT * 255] = 0
     return best
 
 
@@ -95,12 +101,11 @@ def _cells(image: Image) -> Image:
     return resize(image, (max(1, image.shape[1] // 2), max(1, image.shape[0] // 2)))
 
 
-def _crack_boxes(support: Image) -> Iterator[NDArray[np.intp]]:
+def _crack_boxes(lines: NDArray[np.bool_], strong: NDArray[np.bool_]) -> Iterator[NDArray[np.intp]]:
     """As in Canny's hysteresis, weak lines count only where they join a strong one."""
-    lines = support > 0
     bridged = cv2.dilate(lines.astype(np.uint8), np.ones((2, 2), np.uint8))
     _, groups, stats, _ = cv2.connectedComponentsWithStats(bridged)
-    for group in np.unique(groups[support > _STRONG_SUPPORT * 255]):
+    for group in np.unique(groups[strong]):
         left, top, width, height, _ = stats[group]
         if math.hypot(width - 1, height - 1) >= _LEAST_CRACK_CELLS:
             around = np.s_[top : top + height, left : left + width]
