@@ -65,7 +65,7 @@ def test_awkward_names_are_read_back_with_their_own_boxes(tmp_path, label_format
     [
         ("voc", "annotations/a.xml", ["Annotations/a.xml", "labelmap.txt", "ImageSets/Main/default.txt"]),
         ("yolo", "data.yaml", ["obj.data", "obj.names", "train.txt", "obj_train_data/a.txt"]),
-        ("coco", "annotations/instances_default.json", ["annotations/instances_default.json"]),
+        ("coco", "annotations/instances_default.json", ["annotations/instances_default.json", "images/default/"]),
     ],
 )
 def test_every_format_is_marked_and_packed_for_cvat(tmp_path, label_format, marked, in_archive):

@@ -97,7 +97,7 @@ def _coco(proposals: Proposals) -> Written:
         ],
     }
     files = {"annotations/instances_default.json": json_file(content)}
-    return Written(files, files)
+    return Written(files, files | {"images/default/": b""})  # Datumaro wants the folder, even an empty one
 
 
 def _below(folder: str, files: Files) -> Files:
