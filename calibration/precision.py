@@ -44,6 +44,8 @@ def calibrate_precision(model: Path, inputs: Sequence[Path], precision: Precisio
         raise InputError(f"{out} is the FP32 model itself, which would be lost. Give --out another name.")
     reference = OnnxBackend(model)
     info = reference.info
+    if info.network != "ddacdn":
+        raise InputError(f"{model} is a Faster R-CNN, and only a DDACDN can be calibrated. Use it as it is, in FP32.")
     if info.precision != "fp32":
         raise InputError(
             f"{model} is already {info.precision.upper()}. Give the FP32 model that pavecam export writes."
@@ -91,7 +93,8 @@ def _detect(backend: OnnxBackend, images: list[Image]) -> list[Detections]:
 
     def analyse(image: Image) -> Detections:
         size = image.shape[1], image.shape[0]
-        return select_boxes(*backend.run(image), thresholds, size, Region(0, 0, *size))
+        boxes_px, scores = backend.run(image)
+        return select_boxes(boxes_px, scores, thresholds, size, Region(0, 0, *size))
 
     found: list[Detections] = []
     run_pipeline(images, analyse, found.append)

@@ -13,10 +13,13 @@ def detect(
     model: Model = None,
     threshold: Threshold = None,
     backend: BackendName = "auto",
+    image_classes: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Also write one class for each whole photo.")
+    ] = None,
 ) -> None:
     """Detect damage in still images. No GPS is needed."""
     from ..survey.photo_table import detect_to_csv
 
     with progress_bar("Detecting") as progress:
-        photos, boxes = detect_to_csv(images, out, open_detector(model, threshold, backend), progress)
+        photos, boxes = detect_to_csv(images, out, open_detector(model, threshold, backend), progress, image_classes)
     results.print(f"{boxes} detections in {photos} photos: {out}")

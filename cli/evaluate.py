@@ -20,7 +20,8 @@ def evaluate(
     ] = None,
     backend: BackendName = "auto",
     figures: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Draw curves, the worst errors and a checkpoint's features here.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Draw the curves, the confusion matrix and the worst errors here."),
     ] = None,
     noise: Annotated[bool, typer.Option("--noise", help="Also score with 10, 20 and 30% of the pixels noisy.")] = False,
     cfd: Annotated[Path | None, typer.Option(metavar="DIR", help="Also test on CFD's images/ and masks/.")] = None,
@@ -34,7 +35,7 @@ def evaluate(
         ),
     ] = None,
 ) -> None:
-    """Give a model's COCO mAP and image-level scores, for each data set and for all together."""
+    """Give a model's COCO mAP, image-level scores and confusion matrix, for each data set and for all together."""
     from ..runtime.detector import Detector
     from ..training import evaluation, robustness
 
@@ -47,6 +48,7 @@ def evaluate(
     pooled = by_folder[evaluation.POOLED]
     for name, each in list(by_folder.items())[: 1 if len(by_folder) == 2 else None]:
         _print(name, each)
+    _print_classification(pooled)
     if tuned:
         thresholds = pooled.best_thresholds(sound_boxes)
         evaluation.save_with_thresholds(model, thresholds, tuned)
@@ -87,3 +89,16 @@ def _print(name: str, evaluation: "Evaluation") -> None:
         results.print(
             f"  {images.boxes_on_sound_photos} boxes on the {images.sound_photos} photos without labelled damage"
         )
+
+
+def _print_classification(evaluation: "Evaluation") -> None:
+    confusion = evaluation.confusion
+    results.print(
+        f"  One class a photo: accuracy {confusion.accuracy:.3f}. Labels go down, the model's answers across."
+    )
+    results.print(" " * 28 + "".join(f"{number:6}" for number in range(1, len(confusion.names) + 1)))
+    for number, (name, counts) in enumerate(zip(confusion.names, confusion.counts.tolist(), strict=True), 1):
+        results.print(f"    {number:<3} {name:20}" + "".join(f"{count:6}" for count in counts))
+    if evaluation.roc_curves:
+        areas = ", ".join(f"{name} {curve.area:.3f}" for name, curve in evaluation.roc_curves.items())
+        results.print(f"  Area under the ROC curve: {areas}")

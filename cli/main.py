@@ -29,7 +29,9 @@ from . import (
 from .console import ConsoleHandler, say
 
 BAD_INPUT, FAILURE = 2, 1
-_TRAIN_EXTRA = frozenset({"matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "yaml"})
+_TRAIN_EXTRA = frozenset(
+    {"matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "torchvision", "yaml"}
+)
 _WRONG_PATH = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 app = typer.Typer(

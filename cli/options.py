@@ -53,7 +53,7 @@ def open_detector(model: Path | None, threshold: float | None, backend: str, **e
 
     detector = Detector(open_backend(model, backend, **expected), threshold)
     say(f"Detecting with {detector.backend.device}, in {detector.info.precision.upper().removesuffix('-CPU')}.")
-    if detector.info.precision == "fp32":
+    if detector.info.precision == "fp32" and detector.info.network == "ddacdn":
         say("This model would be faster in a lower precision: see pavecam calibrate precision.")
     return detector
 

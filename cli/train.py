@@ -9,9 +9,7 @@ from .console import progress_bar, results
 def train(
     recipe: Annotated[
         Path,
-        typer.Argument(
-            help="A recipe's TOML file, or the name of a packaged one: fine-tune, paper, shipped-start, shipped."
-        ),
+        typer.Argument(help="A recipe's TOML file, or the name of a packaged one, such as fine-tune or faster-rcnn."),
     ],
     data: Annotated[
         Path | None,

@@ -7,10 +7,13 @@ from numpy.typing import NDArray
 
 from .model_info import ModelInfo
 from .pictures import Planes
-from .preprocess import Image, Size, network_input
+from .preprocess import Image, Size
 
-RawOutput = tuple[NDArray[np.float32], NDArray[np.float32]]
-"""Each cell's box in the input's pixels, and its score for each class."""
+RawOutput = tuple[NDArray[np.float32], ...]
+"""Each cell's box in the input's pixels, and its score for each class.
+
+A Faster R-CNN gives its regions', and then the whole picture's chance of each class and of no damage.
+"""
 
 
 class Backend(ABC):
@@ -26,4 +29,4 @@ class Backend(ABC):
 
     def run_planes(self, planes: Planes, size: Size) -> RawOutput:
         """Resize and enhance a picture, then run the network on it."""
-        return self.run(network_input(planes.ycrcb(size), self.info.apage_patch_px))
+        return self.run(self.info.enhance(planes.ycrcb(size)))

@@ -71,9 +71,14 @@ def _cpu(model: Path | None, picture: Size, crop: Crop) -> Backend:
 
 
 def _for_gpu(model: Path | None) -> Path:
-    if model and OnnxBackend(model).info.precision == "int8-cpu":
+    if model is None:
+        return SHIPPED_GPU_MODEL
+    info = OnnxBackend(model).info
+    if info.network != "ddacdn" or info.stretch_contrast:
+        raise BackendError(f"{model} is a Faster R-CNN or stretches contrast, which only the CPU back end does")
+    if info.precision == "int8-cpu":
         raise BackendError(f"{model} is quantized for CPUs; calibrate it with --precision fp16 for a GPU")
-    return model or SHIPPED_GPU_MODEL
+    return model
 
 
 _OPENERS: dict[str, Callable[[Path | None, Size, Crop], Backend]] = {

@@ -19,7 +19,6 @@ from .gps.fix import Fix
 from .gps.track import Track
 from .pictures import WHOLE, Frame
 from .pipeline import run_pipeline, single_threaded_opencv, worker_count
-from .preprocess import network_input
 from .progress import Progress, silent
 from .replay import analyse_frame
 from .utc import EARLIEST_NS, SECOND_NS
@@ -74,7 +73,7 @@ def _stages_ms(
         picture, size = frame.picture, detector.info.input_size(frame.picture.size)
         timed(LATENCY, tagged, frame)
         ycrcb = timed("alone: resize on the CPU", picture.planes(WHOLE.region(picture.size)).ycrcb, size)
-        image = timed("alone: APAGE on the CPU", network_input, ycrcb, detector.info.apage_patch_px)
+        image = timed("alone: APAGE on the CPU", detector.info.enhance, ycrcb)
         timed("alone: network", detector.backend.run, image)
         timed(
             "alone: resize, APAGE and network",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .pictures import Region
 from .preprocess import Size
 
+NO_DAMAGE = "no_damage"
 NMS_IOU = 0.4
 VOTING_IOU = 0.5
 _LEAST_VOTE = 0.01
@@ -24,13 +25,23 @@ class Detections:
     boxes_px: NDArray[np.float32]  # x1, y1, x2, y2
     confidences: NDArray[np.float32]
     class_ids: NDArray[np.intp]
+    image_scores: NDArray[np.float32] | None = None  # from a model that classifies the whole picture; no damage last
 
     def __len__(self) -> int:
         return len(self.confidences)
 
     def above(self, thresholds: Sequence[float]) -> "Detections":
         kept = self.confidences >= np.array(thresholds, np.float32)[self.class_ids]
-        return Detections(self.boxes_px[kept], self.confidences[kept], self.class_ids[kept])
+        return Detections(self.boxes_px[kept], self.confidences[kept], self.class_ids[kept], self.image_scores)
+
+    def image_class(self, class_count: int) -> tuple[int, float | None]:
+        """The whole picture's class and its confidence: the model's word, or else the surest box's.
+
+        No damage is `class_count`.
+        """
+        if self.image_scores is not None:
+            return int(self.image_scores.argmax()), float(self.image_scores.max())
+        return (int(self.class_ids[0]), float(self.confidences[0])) if len(self) else (class_count, None)
 
     def rows(self, classes: Sequence[str]) -> Iterator[tuple[str, float, list[float]]]:
         """Each box's class name, confidence and corners, as plain Python values."""

@@ -1,5 +1,7 @@
 """From a picture to its boxes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .backend import Backend
@@ -7,14 +9,12 @@ from .detections import Detections, select_boxes
 from .errors import InputError
 from .model_info import ModelInfo
 from .pictures import WHOLE, Crop, Picture
-from .preprocess import Image, network_input
+from .preprocess import Image
 
 
 def prepare(picture: Picture, info: ModelInfo) -> Image:
     """The network's input for a whole picture."""
-    return network_input(
-        picture.planes(WHOLE.region(picture.size)).ycrcb(info.input_size(picture.size)), info.apage_patch_px
-    )
+    return info.enhance(picture.planes(WHOLE.region(picture.size)).ycrcb(info.input_size(picture.size)))
 
 
 class Detector:
@@ -29,5 +29,6 @@ class Detector:
     def detect(self, picture: Picture, crop: Crop = WHOLE) -> Detections:
         region = crop.region(picture.size)
         size = self.info.input_size(picture.size, crop)
-        boxes_px, scores = self.backend.run_planes(picture.planes(region), size)
-        return select_boxes(boxes_px, scores, np.array(self.thresholds, np.float32), size, region)
+        boxes_px, scores, *whole = self.backend.run_planes(picture.planes(region), size)
+        found = select_boxes(boxes_px, scores, np.array(self.thresholds, np.float32), size, region)
+        return replace(found, image_scores=whole[0]) if whole else found

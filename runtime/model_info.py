@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from .errors import InputError
 from .pictures import WHOLE, Crop
-from .preprocess import Size, network_size
+from .preprocess import Image, Size, network_input, network_size
 
 METADATA_KEY = "pavecam"
 SHIPPED_MODEL = Path(__file__).parent / "models" / "ddacdn-int8-cpu.onnx"
@@ -28,6 +28,8 @@ class ModelInfo(BaseModel):
     thresholds: tuple[Annotated[float, Field(ge=0, le=1)], ...]
     side_px: Annotated[int, Field(ge=32, le=2048)]
     apage_patch_px: Annotated[int, Field(ge=8, le=2048)] | None
+    stretch_contrast: bool = False
+    network: Literal["ddacdn", "faster-rcnn"] = "ddacdn"
     precision: Precision = "fp32"
     provenance: dict[str, str] = {}
 
@@ -40,8 +42,20 @@ class ModelInfo(BaseModel):
     def input_size(self, picture: Size, crop: Crop = WHOLE) -> Size:
         return network_size(picture, crop.region(picture).size, self.side_px)
 
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return OUTPUT_NAMES if self.network == "ddacdn" else (*OUTPUT_NAMES, "image_scores")
+
+    def enhance(self, ycrcb: Image) -> Image:
+        """Change a picture of the network's size, in place, as in training."""
+        return network_input(ycrcb, self.apage_patch_px, self.stretch_contrast)
+
     def as_metadata(self) -> dict[str, str]:
-        return {METADATA_KEY: self.model_dump_json()}
+        # Left out at their defaults, so that a vehicle with an older release still takes a new DDACDN.
+        plain = {
+            key for key in ("stretch_contrast", "network") if getattr(self, key) == ModelInfo.model_fields[key].default
+        }
+        return {METADATA_KEY: self.model_dump_json(exclude=plain)}
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str], path: Path) -> "ModelInfo":

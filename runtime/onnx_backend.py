@@ -9,7 +9,7 @@ import numpy as np
 from .backend import Backend, RawOutput
 from .engine_file import read_model
 from .errors import InputError, require_file
-from .model_info import INPUT_NAME, OUTPUT_NAMES, SHIPPED_MODEL, ModelInfo
+from .model_info import INPUT_NAME, SHIPPED_MODEL, ModelInfo
 from .onnx_library import onnxruntime
 from .preprocess import Image
 
@@ -52,8 +52,9 @@ class OnnxBackend(Backend):
             self._session = cpu_session(self.model, integer_kernels=False)
         inputs = [(each.name, each.type) for each in self._session.get_inputs()]
         outputs = {each.name: each.shape[-1:] for each in self._session.get_outputs()}
+        widths = [4], [len(self.info.classes)], [len(self.info.classes) + 1]
         if inputs != [(INPUT_NAME, "tensor(uint8)")] or outputs != dict(
-            zip(OUTPUT_NAMES, ([4], [len(self.info.classes)]), strict=True)
+            zip(self.info.output_names, widths, strict=False)
         ):
             raise InputError(
                 f"{model} has other inputs or outputs than it describes. Export it again with pavecam export."
@@ -63,5 +64,4 @@ class OnnxBackend(Backend):
     def run(self, image: Image) -> RawOutput:
         if self._takes_four_channels:
             image = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2BGRA))
-        boxes_px, scores = self._session.run(OUTPUT_NAMES, {INPUT_NAME: image[None]})
-        return boxes_px[0], scores[0]
+        return tuple(each[0] for each in self._session.run(self.info.output_names, {INPUT_NAME: image[None]}))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .apage import apage
+from .contrast import stretch_contrast
 
 Image = NDArray[np.uint8]
 Size = tuple[int, int]
@@ -42,8 +43,12 @@ def resize(image: Image, size: Size) -> Image:
     return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_LINEAR_EXACT))
 
 
-def network_input(ycrcb: Image, apage_patch_px: int | None) -> Image:
-    """Apply APAGE to the luma, in place, unless the model was trained without it."""
+def network_input(ycrcb: Image, apage_patch_px: int | None, stretch: bool = False) -> Image:
+    """Enhance the luma in place: with contrast stretching, APAGE, both or neither."""
+    luma = np.asarray(cv2.extractChannel(ycrcb, 0), np.uint8)
+    if stretch:
+        luma = stretch_contrast(luma)
     if apage_patch_px is not None:
-        cv2.insertChannel(apage(np.asarray(cv2.extractChannel(ycrcb, 0)), apage_patch_px), ycrcb, 0)
+        luma = apage(luma, apage_patch_px)
+    cv2.insertChannel(luma, ycrcb, 0)
     return ycrcb

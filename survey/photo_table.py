@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
-from ..runtime.detections import Detections
+from ..runtime.detections import NO_DAMAGE, Detections
 from ..runtime.detector import Detector
 from ..runtime.errors import InputError
 from ..runtime.photos import find_photos, read_photo
@@ -16,16 +17,24 @@ from .tables import DETECTION_COLUMNS, csv_table, detection_row
 log = logging.getLogger(__name__)
 
 _COLUMNS = (*DETECTION_COLUMNS, "path")  # the path tells apart photos of the same name
+_IMAGE_COLUMNS = ("source", "class", "confidence", "boxes", "path")
 
 
 def detect_to_csv(
-    inputs: Sequence[Path], out: Path, detector: Detector, progress: Progress = silent
+    inputs: Sequence[Path],
+    out: Path,
+    detector: Detector,
+    progress: Progress = silent,
+    image_classes: Path | None = None,
 ) -> tuple[int, int]:
     """Detect in photos and folders of them; return how many photos and boxes there were.
 
-    Ctrl-C keeps the rows that are done. An unreadable photo is an error once the others are written.
+    `image_classes` is a second table, with a row for each photo. Ctrl-C keeps the rows that are done.
+    An unreadable photo is an error once the others are written.
     """
-    photos = find_photos(inputs)
+    if image_classes and image_classes.resolve() == out.resolve():
+        raise InputError(f"{out} is named for both tables. Give --image-classes another name.")
+    photos, names = find_photos(inputs), (*detector.info.classes, NO_DAMAGE)
     done, boxes, unreadable = 0, 0, []
 
     def analyse(photo: Path) -> Detections | InputError:
@@ -46,12 +55,20 @@ def detect_to_csv(
                         str(photos[done]),
                     )
                 )
+            if add_image:
+                class_id, sureness = found.image_class(len(detector.info.classes))
+                add_image(
+                    (photos[done].name, names[class_id], sureness and round(sureness, 4), len(found), str(photos[done]))
+                )
             boxes += len(found)
         done += 1
         progress(done, len(photos))
 
     interrupt = None
-    with csv_table(out, _COLUMNS) as add:
+    with (
+        csv_table(out, _COLUMNS) as add,
+        csv_table(image_classes, _IMAGE_COLUMNS) if image_classes else nullcontext() as add_image,
+    ):
         try:
             run_pipeline(photos, analyse, write)
         except KeyboardInterrupt as stopped:

@@ -126,6 +126,7 @@ def _recipe(old: Checkpoint, model: Path, photos: Photos, steps: int) -> Recipe:
         credit=old.info.provenance.get("credit", ""),
         side_px=side_px,
         apage_patch_px=old.info.apage_patch_px or False,
+        stretch_contrast=old.info.stretch_contrast,
         target_batch_size=2 if few_boxed else 4,
         checkpoint_every_steps=50,
         phase=phases,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .batches import NO_BOX
-from .network import Predictions
+from .ddacdn import Predictions
 
 CELLS_PER_BOX = 10
 _SCORE_POWER, _IOU_POWER = 0.5, 6.0

@@ -14,7 +14,7 @@ from torch.utils.data import Dataset
 
 from ..runtime.colours import FROM_BGR, convert
 from ..runtime.photos import read_photo
-from ..runtime.preprocess import Image, network_input
+from ..runtime.preprocess import Image
 from .augment import Sample, classes_after_quarter_turn, mosaic, vary
 from .labelled import LabelledPhoto
 from .processes import Place
@@ -44,7 +44,7 @@ class Batches(Dataset[Batch]):
     def __init__(
         self, recipe: Recipe, source: Sequence[LabelledPhoto], target: Sequence[LabelledPhoto], place: Place
     ) -> None:
-        self._recipe, self._place = recipe, place
+        self._recipe, self._place, self._info = recipe, place, recipe.model_info({})
         self._decoded: dict[Path, Image] = {}
         self._room_bytes = _DECODED_BYTES if place.device.type == "cpu" else 0  # a GPU's loaders are many
         self._turned_classes = classes_after_quarter_turn(recipe.classes)
@@ -90,7 +90,7 @@ class Batches(Dataset[Batch]):
         )
 
     def enhance(self, ycrcb: Image) -> Image:
-        return network_input(ycrcb, self._recipe.apage_patch_px or None)
+        return self._info.enhance(ycrcb)
 
     def _has_boxes(self, photo: LabelledPhoto) -> bool:
         known_sound = photo.labels == "classes" and not len(photo.class_ids)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
@@ -11,7 +12,8 @@ from torch import Tensor
 from ..runtime.errors import InputError
 from ..runtime.files import replacing
 from ..runtime.model_info import ModelInfo
-from .network import DDACDN, Architecture
+from .architecture import Architecture
+from .layers import Network
 
 SHIPPED_CHECKPOINT = Path(__file__).parent / "checkpoints" / "ddacdn.safetensors"
 
@@ -35,7 +37,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    network: DDACDN
+    network: Network
     architecture: Architecture
     info: ModelInfo
 
@@ -51,8 +53,8 @@ class Checkpoint:
         weights, metadata = read_tensors(path)
         info = ModelInfo.from_metadata(metadata, path)
         try:
-            architecture = Architecture.model_validate_json(metadata["architecture"])
-            network = DDACDN(architecture, len(info.classes))
+            architecture: Architecture = TypeAdapter(Architecture).validate_json(metadata["architecture"])
+            network = architecture.build(len(info.classes))
             network.load_state_dict(weights)
         except (KeyError, ValueError, RuntimeError) as error:
             raise InputError(

@@ -17,6 +17,7 @@ from ..runtime.onnx_backend import OnnxBackend
 from ..runtime.photos import read_photo
 from ..runtime.pictures import BgrPicture
 from ..runtime.progress import Progress, silent
+from .classification import Confusion, RocCurve, confusion, roc_curves
 from .datasets.reader import read_labelled
 from .image_level import ImageLevel, image_level, image_level_map
 from .labelled import LabelledPhoto
@@ -53,6 +54,14 @@ class Evaluation:
     @cached_property
     def images(self) -> ImageLevel:
         return image_level(self.photos, self.found, self.info.classes)
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return confusion(self.photos, self.found, self.info.classes)
+
+    @cached_property
+    def roc_curves(self) -> dict[str, RocCurve]:
+        return roc_curves(self.photos, self.candidates, self.info.classes)
 
     @property
     def headline(self) -> tuple[str, float]:
@@ -119,13 +128,15 @@ def save_with_thresholds(model: Path | None, thresholds: tuple[float, ...], out:
 
 def draw_figures(evaluation: Evaluation, backend: Backend, out: Path) -> None:
     """Only a checkpoint shows its features."""
-    from . import figures  # Matplotlib and torch are slow to import
-    from .torch_backend import TorchBackend
+    from . import figures  # Matplotlib is slow to import
 
     if evaluation.boxes:
         figures.draw_precision_recall(evaluation.boxes, out / "precision-recall.png")
+    figures.draw_confusion(evaluation.confusion, out / "confusion-matrix.png")
+    if evaluation.roc_curves:
+        figures.draw_roc(evaluation.roc_curves, out / "roc.png")
     figures.draw_worst_errors(evaluation.photos, evaluation.found, backend.info.classes, out / "worst-errors.jpg")
-    if isinstance(backend, TorchBackend):
+    if hasattr(backend, "feature_strengths"):  # asking for its type would import torch
         surest = max(
             zip(evaluation.photos, evaluation.found, strict=True), key=lambda pair: pair[1].confidences.max(initial=0)
         )[0]

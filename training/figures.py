@@ -1,6 +1,6 @@
 """Pictures that show how a model does and where it fails."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..runtime.detections import Detections, iou
 from ..runtime.files import replacing
 from ..runtime.photos import read_photo
+from .classification import Confusion, RocCurve
 from .labelled import LabelledPhoto
 from .metrics import Scores
 
@@ -37,6 +38,34 @@ def draw_precision_recall(scores: Scores, path: Path) -> None:
     axes.legend(
         curves, [_plain(f"{each.name}: AP {each.ap50:.2f}, {each.true_boxes} boxes") for each in scores.classes]
     )
+    _save(figure, path)
+
+
+def draw_roc(curves: Mapping[str, RocCurve], path: Path) -> None:
+    figure = Figure((6, 5), layout="constrained")
+    axes = figure.subplots()
+    axes.plot((0, 1), (0, 1), color="grey", linestyle=":")
+    lines = [axes.plot(each.false_positive_rates, each.true_positive_rates)[0] for each in curves.values()]
+    axes.set(
+        xlabel="False positive rate", ylabel="True positive rate", xlim=(0, 1), ylim=(0, 1.02), title="Whole photos"
+    )
+    axes.legend(lines, [_plain(f"{name}: area {each.area:.2f}") for name, each in curves.items()], loc="lower right")
+    _save(figure, path)
+
+
+def draw_confusion(confusion: Confusion, path: Path) -> None:
+    names = [_plain(name) for name in confusion.names]
+    figure = Figure((3 + 0.7 * len(names),) * 2, layout="constrained")
+    axes = figure.subplots()
+    shares = confusion.counts / np.maximum(confusion.counts.sum(axis=1, keepdims=True), 1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(confusion.counts):
+        axes.text(
+            column, row, str(count), ha="center", va="center", color="white" if shares[row, column] > 0.5 else "black"
+        )
+    axes.set_xticks(range(len(names)), names, rotation=40, ha="right")
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="The model's class", ylabel="Labelled class", title=f"Accuracy {confusion.accuracy:.2f}")
     _save(figure, path)
 
 

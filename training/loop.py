@@ -12,7 +12,6 @@ from ..runtime.progress import Progress
 from .batches import Batch, Batches
 from .checkpoint import Checkpoint
 from .evaluation import Evaluation
-from .losses import Losses
 from .processes import Place
 from .self_labels import self_labelled
 from .state import TrainingState
@@ -27,10 +26,11 @@ def stretches(state: TrainingState, batches: Batches, place: Place, progress: Pr
     """Train to the recipe's end, pausing wherever a checkpoint is due."""
     recipe, losses, since_s = state.recipe, [], time.monotonic()
     for batch in _remaining(state, batches, place):
-        losses.append(torch.stack(state.learn(batch)))
+        terms = state.learn(batch)
+        losses.append(torch.stack(list(terms.values())))
         if state.step % recipe.checkpoint_every_steps == 0 or state.step == recipe.steps:
             yield
-            means = zip(Losses._fields, torch.stack(losses).mean(0).tolist(), strict=True)
+            means = zip(terms, torch.stack(losses).mean(0).tolist(), strict=True)
             speed = len(losses) * recipe.batch_size * place.count / (time.monotonic() - since_s)
             if place.rank == 0:
                 named = ", ".join(f"{name} {mean:.3f}" for name, mean in means if mean)

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from .assignment import area, assign, intersection_and_union
 from .batches import Batch
-from .network import STRIDES_PX, Predictions
+from .ddacdn import STRIDES_PX, Predictions
 from .recipe import LossWeights
 
 KERNEL_BANDWIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)

@@ -1,11 +1,12 @@
 """The optimisers, their schedule, and the running average of the weights."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .network import DDACDN
+from .layers import Network
 from .recipe import Optimiser
 
 _MOMENTUM = 0.9
@@ -34,6 +35,10 @@ class Muon(torch.optim.Optimizer):
     torch's own Muon takes no convolution kernels, and needs bfloat16, which many CPUs emulate.
     """
 
+    def __init__(self, groups: list[dict[str, Any]], bfloat16: bool) -> None:
+        super().__init__(groups, {})
+        self._arithmetic = torch.bfloat16 if bfloat16 else torch.float32
+
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
@@ -41,14 +46,14 @@ class Muon(torch.optim.Optimizer):
                 gradient = weight.grad.flatten(1)
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(gradient))
                 momentum.lerp_(gradient, 1 - _MOMENTUM)
-                update = orthogonalise(gradient.lerp(momentum, _MOMENTUM)).reshape(weight.shape)
+                update = orthogonalise(gradient.lerp(momentum, _MOMENTUM).to(self._arithmetic)).reshape(weight.shape)
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(update, alpha=group["lr"] * _ADAMW_UPDATE_RMS * math.sqrt(max(gradient.shape)))
 
 
-def build_optimisers(network: DDACDN, settings: Optimiser) -> list[torch.optim.Optimizer]:
+def build_optimisers(network: Network, settings: Optimiser, bfloat16: bool = False) -> list[torch.optim.Optimizer]:
     """Muon for the hidden dense convolutions and AdamW for the rest, or AdamW for all."""
-    outputs, backbone = set(network.head.predict.parameters()), set(network.backbone.parameters())
+    outputs, backbone = set(network.output_layers().parameters()), set(network.backbone.parameters())
     groups: dict[tuple[bool, float, float], list[nn.Parameter]] = {}
     for weight in network.parameters():
         if weight.requires_grad:
@@ -64,7 +69,7 @@ def build_optimisers(network: DDACDN, settings: Optimiser) -> list[torch.optim.O
         ]
         for wanted in (True, False)
     )
-    return [torch.optim.AdamW(adamw, fused=True), *([Muon(muon, {})] if muon else [])]
+    return [torch.optim.AdamW(adamw, betas=settings.betas, fused=True), *([Muon(muon, bfloat16)] if muon else [])]
 
 
 def rate_share(step: int, steps: int, warmup_steps: int) -> float:

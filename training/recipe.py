@@ -19,13 +19,15 @@ from pydantic import (
 from ..runtime.errors import InputError
 from ..runtime.model_info import ModelInfo
 from ..runtime.settings_file import read_toml
+from .architecture import Architecture
+from .ddacdn import DdacdnArchitecture
 from .labelled import RDD_CLASSES, class_key
-from .network import Architecture
 
 RECIPES = Path(__file__).parent / "recipes"
 DEFAULT_THRESHOLD = 0.25
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Decay = Annotated[float, Field(ge=0, lt=1)]
 SidePx = Annotated[int, Field(ge=64, le=2048, multiple_of=32)]
 PerScale = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 
@@ -64,7 +66,7 @@ class Phase(_Strict):
 
 
 class LossWeights(_Strict):
-    """The constants of equations 3, 5, 8 and 9."""
+    """The constants of DDACDN's equations 3, 5, 8 and 9, then those of the Faster R-CNN's 2 and 4."""
 
     eta_box: NonNegativeFloat = 2.0
     eta_obj: NonNegativeFloat = 5.0
@@ -74,6 +76,8 @@ class LossWeights(_Strict):
     gamma: Annotated[float, Field(ge=1)] = 1.5
     scale_balance: PerScale = (1.0, 1.0, 1.0)
     beta: PerScale = (0.02, 0.02, 0.02)
+    anchor_iou: Annotated[float, Field(ge=0.3, le=1)] = 0.75
+    regressor_constant: NonNegativeFloat = 40.0
 
 
 class Optimiser(_Strict):
@@ -81,6 +85,7 @@ class Optimiser(_Strict):
     learning_rate: PositiveFloat = 2e-3
     backbone_learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.05
+    betas: tuple[Decay, Decay] = (0.9, 0.999)
     warmup_steps: NonNegativeInt = 100
     frozen_layers: tuple[str, ...] = ()
     frozen_statistics: bool = False
@@ -90,6 +95,7 @@ class Recipe(_Strict):
     source: tuple[DataFolder, ...] = ()
     target: tuple[DataFolder, ...] = ()
     validation: tuple[DataFolder, ...] = ()
+    split: tuple[PositiveFloat, NonNegativeFloat, NonNegativeFloat] = (1.0, 0.0, 0.0)
     classes: Annotated[tuple[str, ...], Field(min_length=1)] = tuple(RDD_CLASSES.values())
     start_from: str = "shipped"
     credit: str = ""
@@ -101,10 +107,11 @@ class Recipe(_Strict):
     side_px: SidePx = 480
     apage_patch_px: Annotated[int, Field(ge=8, le=2048)] | Literal[False] = 96
     apage_on_source: bool = True
+    stretch_contrast: bool = False
     mixed_precision: bool | Literal["auto"] = "auto"
     checkpoint_every_steps: PositiveInt = 200
     phase: Annotated[tuple[Phase, ...], Field(min_length=1)]
-    network: Architecture = Architecture()
+    network: Architecture = DdacdnArchitecture()
     optimiser: Optimiser = Optimiser()
     loss: LossWeights = LossWeights()
 
@@ -112,6 +119,10 @@ class Recipe(_Strict):
     def _check_across_keys(self) -> "Recipe":
         if not self.source + self.target:
             raise ValueError("give source or target folders")
+        if not math.isclose(sum(self.split), 1):
+            raise ValueError("split's shares for training, validation and test must add up to 1")
+        if self.split[0] < 1 and not self.source:
+            raise ValueError("split divides the source, and there is none")
         if not all(folder.labelled for folder in self.source + self.validation):
             raise ValueError("only target folders can be unlabelled")
         folders = self.source + self.target + self.validation
@@ -154,6 +165,8 @@ class Recipe(_Strict):
             thresholds=(DEFAULT_THRESHOLD,) * len(self.classes),
             side_px=self.side_px,
             apage_patch_px=self.apage_patch_px or None,
+            stretch_contrast=self.stretch_contrast,
+            network=self.network.kind,
             provenance=provenance,
         )
 

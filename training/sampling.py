@@ -1,10 +1,17 @@
-"""Which photos a batch shows. Each draw is a function of the seed and its number."""
+"""Which photos are trained on, and which a batch shows. Each draw is a function of the seed and its number."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from .labelled import LabelledPhoto
+
+
+def split(photos: Sequence[LabelledPhoto], shares: Sequence[float], seed: int) -> list[list[LabelledPhoto]]:
+    """Random parts with these shares, each in the photos' own order."""
+    ends = np.rint(np.cumsum(shares[:-1]) * len(photos)).astype(int)
+    parts = np.split(np.random.default_rng(seed).permutation(len(photos)), ends)
+    return [[photos[index] for index in np.sort(part)] for part in parts]
 
 
 class Draws:

@@ -11,8 +11,8 @@ from ..runtime.errors import InputError
 from .batches import Batch
 from .checkpoint import read_tensors, write_tensors
 from .depthwise import use_quick_gradients
-from .losses import Losses, ddacdn_loss
-from .network import DDACDN
+from .layers import Network
+from .objective import Objective
 from .optimisers import build_optimisers, rate_share, update_average
 from .processes import Place
 from .recipe import Recipe
@@ -21,7 +21,7 @@ _MAX_GRADIENT_NORM = 10.0
 
 
 class TrainingState:
-    def __init__(self, recipe: Recipe, network: DDACDN, place: Place) -> None:
+    def __init__(self, recipe: Recipe, network: Network, place: Place) -> None:
         self.recipe, self.device, self.step = recipe, place.device, 0
         self.mixed_precision = place.has_bfloat16 if recipe.mixed_precision == "auto" else recipe.mixed_precision
         self.network = network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -40,16 +40,15 @@ class TrainingState:
         self.teacher = copy.deepcopy(self.average)  # the average when the phase began
         if self.device.type == "cpu":
             use_quick_gradients(self.network)
-        self._replica = DistributedDataParallel(self.network) if place.count > 1 else self.network
-        self._optimisers = build_optimisers(self.network, recipe.optimiser)
+        objective = Objective(self.network, recipe.loss, self.mixed_precision)
+        self._objective = DistributedDataParallel(objective) if place.count > 1 else objective
+        self._optimisers = build_optimisers(self.network, recipe.optimiser, self.mixed_precision)
 
-    def learn(self, batch: Batch) -> Losses:
-        batch = batch.to(self.device)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision):
-            predictions, features = self._replica(batch.images)
-        losses = ddacdn_loss(predictions, features, batch, self.recipe.loss)
+    def learn(self, batch: Batch) -> dict[str, Tensor]:
+        torch.manual_seed(self.recipe.seed * 2**32 + self.step)  # so that a resumed run samples the same regions
+        losses = self._objective(batch.to(self.device))
         self.network.zero_grad()
-        losses.total.backward()  # type: ignore[no-untyped-call]
+        losses["total"].backward()
         if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM).isfinite():
             raise InputError(f"Training diverged at step {self.step + 1}. Lower the recipe's learning rates.")
         share = rate_share(self.step, self.recipe.steps, self.recipe.optimiser.warmup_steps)
@@ -59,9 +58,9 @@ class TrainingState:
             optimiser.step()
         update_average(self.average, self.network, self.step)
         self.step += 1
-        return Losses(*(loss.detach() for loss in losses))
+        return {name: loss.detach() for name, loss in losses.items()}
 
-    def _networks(self) -> dict[str, DDACDN]:
+    def _networks(self) -> dict[str, Network]:
         return {"network": self.network, "average": self.average, "teacher": self.teacher}
 
     def save(self, path: Path, fingerprint: str) -> None:

@@ -17,11 +17,11 @@ class TorchBackend(Backend):
 
     def run(self, image: Image) -> RawOutput:
         with torch.inference_mode():
-            predictions, _ = self._network(torch.from_numpy(image)[None].to(self._device))
-        return predictions.boxes_px[0].cpu().numpy(), predictions.scores()[0].cpu().numpy()
+            outputs = self._network.outputs(torch.from_numpy(image)[None].to(self._device))
+        return tuple(each[0].cpu().numpy() for each in outputs)
 
     def look(self, image: Image) -> NDArray[np.float32]:
-        """The picture's mean features at the backbone's three scales, which are alike for pictures that look alike."""
+        """The picture's mean features at the backbone's scales, which are alike for pictures that look alike."""
         return torch.cat([scale.mean(dim=(1, 2)) for scale in self._features(image)]).numpy()
 
     def feature_strengths(self, image: Image) -> list[NDArray[np.float32]]:

@@ -16,10 +16,11 @@ from .checkpoint import SHIPPED_CHECKPOINT, Checkpoint
 from .datasets.reader import read_labelled, read_unlabelled
 from .evaluation import Evaluation
 from .labelled import LabelledPhoto
+from .layers import Network
 from .loop import stretches
-from .network import DDACDN
 from .processes import Place, joined
 from .recipe import DataFolder, Recipe, find_recipe, read_recipe
+from .sampling import split
 from .state import TrainingState
 from .torch_backend import TorchBackend
 
@@ -52,16 +53,25 @@ def train(recipe_path: Path, out: Path, data: Path | None = None, progress: Prog
             for folders in (recipe.source, recipe.target, recipe.validation)
         )
     )
+    source, validation, test = split(photos.source, recipe.split, recipe.seed)
+    photos = Photos(source, photos.target, photos.validation + validation)
     check_photos(str(recipe_path), recipe.classes, photos)
-    return train_on(recipe, photos, out, home, progress)
+    return train_on(recipe, photos, out, home, progress, test)
 
 
-def train_on(recipe: Recipe, photos: Photos, out: Path, recipe_folder: Path, progress: Progress = silent) -> Path:
-    """`photos` stand in for the recipe's folders."""
+def train_on(
+    recipe: Recipe,
+    photos: Photos,
+    out: Path,
+    recipe_folder: Path,
+    progress: Progress = silent,
+    test: Sequence[LabelledPhoto] = (),
+) -> Path:
+    """`photos` stand in for the recipe's folders. `test` photos are only scored, at the end."""
     keep_freed_memory()
     torch.manual_seed(recipe.seed)
     resuming, training = (out / STATE_NAME).exists(), photos.source + photos.target
-    network = DDACDN(recipe.network, len(recipe.classes)) if resuming else _first_network(recipe, recipe_folder)
+    network = recipe.network.build(len(recipe.classes)) if resuming else _first_network(recipe, recipe_folder)
     with joined() as place:
         recipe = recipe.in_steps(len(training), place.count)
         state, fingerprint = TrainingState(recipe, network, place), _fingerprint(recipe, training, place.count)
@@ -85,6 +95,14 @@ def train_on(recipe: Recipe, photos: Photos, out: Path, recipe_folder: Path, pro
         if photos.validation:
             checkpoint = _with_best_thresholds(checkpoint, photos.validation)
         checkpoint.save(out / CHECKPOINT_NAME)
+        if any(len(photo.class_ids) for photo in test):
+            scores = Evaluation.of(list(test), TorchBackend(checkpoint))
+            log.info(
+                "Test %s %.3f and mean image-level F1 %.3f on %d photos.",
+                *scores.headline,
+                scores.images.mean_f1,
+                len(test),
+            )
     return out / CHECKPOINT_NAME
 
 
@@ -129,10 +147,10 @@ def _fingerprint(recipe: Recipe, photos: list[LabelledPhoto], process_count: int
     return digest.hexdigest()
 
 
-def _first_network(recipe: Recipe, recipe_folder: Path) -> DDACDN:
+def _first_network(recipe: Recipe, recipe_folder: Path) -> Network:
     if recipe.start_from in ("imagenet", "random"):
         try:
-            return DDACDN(recipe.network, len(recipe.classes), pretrained=recipe.start_from == "imagenet")
+            return recipe.network.build(len(recipe.classes), pretrained=recipe.start_from == "imagenet")
         except (OSError, RuntimeError) as error:
             raise InputError(
                 f"The backbone {recipe.network.backbone} cannot be loaded: {error}. "
@@ -145,14 +163,14 @@ def _first_network(recipe: Recipe, recipe_folder: Path) -> DDACDN:
             f"{path} holds another network than the recipe's. Copy its [network] keys ({start.architecture}), "
             'or set start_from = "imagenet".'
         )
-    start.network.head.change_classes(start.info.classes, recipe.classes)
+    start.network.change_classes(start.info.classes, recipe.classes)
     return start.network
 
 
 def _checkpoint(state: TrainingState, photo_count: int, place: Place) -> Checkpoint:
     recipe = state.recipe
     provenance = {
-        "network": f"DDACDN on {recipe.network.backbone}",
+        "network": f"{type(state.network).__name__} on {recipe.network.backbone}",
         "training": f"{state.step} steps of {recipe.batch_size * place.count} on {photo_count} photos, from "
         f"{Path(recipe.start_from).name} weights",
         "credit": recipe.credit,

@@ -6,8 +6,8 @@ import torch
 
 from pavecam.training.assignment import CELLS_PER_BOX, assign
 from pavecam.training.batches import NO_BOX, Batch
+from pavecam.training.ddacdn import DdacdnArchitecture, Head, Predictions
 from pavecam.training.losses import ddacdn_loss, domain_loss, focal_loss, giou, mk_mmd
-from pavecam.training.network import Architecture, Head, Predictions
 from pavecam.training.recipe import LossWeights
 
 
@@ -127,7 +127,7 @@ def test_an_image_level_label_judges_only_each_classes_best_score():
 
 def test_a_box_goes_to_anchors_of_its_size_in_three_cells():
     anchors = [[(10, 10), (3, 40)], [(200, 200)], [(300, 300)]]
-    head = Head(Architecture(neck_widths=(4, 4, 4), anchors_px=anchors), 2).eval()
+    head = Head(DdacdnArchitecture(neck_widths=(4, 4, 4), anchors_px=anchors), 2).eval()
     predictions = head([torch.zeros(1, 4, side, side) for side in (8, 4, 2)])
     assert predictions.boxes_px[0, :2].tolist() == [[-1, -1, 9, 9], [2.5, -16, 5.5, 24]]
     truth = assign(predictions, torch.tensor([[[14.0, 22, 30, 38]]]), torch.tensor([[1]]))  # centred on 22, 30

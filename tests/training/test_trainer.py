@@ -113,6 +113,10 @@ def test_new_classes_keep_what_was_learnt_of_the_old():
     ("keys", "cause"),
     [
         ("bach_size = 3", "bach_size: Extra"),
+        ("network.kind = 'yolo'", "kind must be ddacdn or faster-rcnn"),
+        ("network = { kind = 'faster-rcnn', neck_widths = [8, 8, 8] }", r"toml: network.neck_widths: Extra[^;]*$"),
+        ("network.kind = 'faster-rcnn'", "another network"),
+        ("split = [0.6, 0.1, 0.1]", "add up to 1"),
         ("seed = ", "not TOML"),
         ('classes = ["rut"]', "no box of rut"),
         ('start_from = "recipe.toml"', "not a safetensors"),
@@ -129,7 +133,7 @@ def test_a_faulty_recipe_names_its_fault(recipe, tmp_path, keys, cause):
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
 def test_packaged_recipes_train_on_train_splits_only(path):
     recipe = read_recipe(path)
-    assert {Path(folder.path).name for folder in recipe.source + recipe.target} == {"train"}
+    assert recipe.split[0] < 1 or {Path(folder.path).name for folder in recipe.source + recipe.target} == {"train"}
 
 
 def test_muon_evens_out_singular_values():

@@ -1,33 +1,33 @@
 """DDACDN's network: a three-scale backbone, a path-aggregation neck and a head for each scale."""
 
-import logging
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Literal, NamedTuple
 
-import timm
 import torch
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .layers import Anchors, Backbone, ConvNormRelu, Network, PyramidPooling
+
 STRIDES_PX = (8, 16, 32)
-INPUT_CENTRE, INPUT_SCALE = 128.0, 1 / 64
-_RGB_FROM_YCRCB = torch.tensor([[1.0, 1.403, 0.0], [1.0, -0.714, -0.344], [1.0, 0.0, 1.773]])
 _INITIAL_OBJECT_PROBABILITY = 0.01
 _MAX_LOG_DISTANCE = 6.0
 
-Anchors = Annotated[tuple[tuple[PositiveFloat, PositiveFloat], ...], Field(min_length=1)]
 
-
-class Architecture(BaseModel):
+class DdacdnArchitecture(BaseModel):
     """What is needed to build the network again."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    kind: Literal["ddacdn"] = "ddacdn"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     neck_widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (48, 80, 96)
     anchors_px: tuple[Anchors, Anchors, Anchors] | None = None
+
+    def build(self, class_count: int, pretrained: bool = False) -> "DDACDN":
+        return DDACDN(self, class_count, pretrained)
 
 
 class Predictions(NamedTuple):
@@ -42,73 +42,6 @@ class Predictions(NamedTuple):
 
     def scores(self) -> Tensor:
         return self.object_logits.sigmoid().unsqueeze(-1) * self.class_logits.sigmoid()
-
-
-class ConvNormRelu(nn.Sequential):
-    """ReLU, because INT8 runtimes fuse it into the convolution at no cost."""
-
-    def __init__(self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> None:
-        conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-        super().__init__(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-    def fold_norm(self) -> None:
-        """For inference only: merge the normalisation into the convolution."""
-        conv, norm, _ = self
-        assert isinstance(conv, nn.Conv2d)
-        assert isinstance(norm, nn.BatchNorm2d)
-        self[0], self[1] = nn.utils.fuse_conv_bn_eval(conv, norm), nn.Identity()
-
-
-class Backbone(nn.Module):
-    """A timm network that takes YCrCb bytes and gives features at the three strides."""
-
-    def __init__(self, name: str, pretrained: bool) -> None:
-        super().__init__()
-        logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that the classifier goes unused
-        stages: Any = timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=(-3, -2, -1))
-        self.widths: list[int] = stages.feature_info.channels()
-        if name.startswith("mobilenetv4"):
-            # The last block only widens features for ImageNet's classifier.
-            stages.blocks[-1] = nn.Identity()
-            self.widths[-1] = stages.blocks[-2][-1].pw_proj.conv.out_channels
-        self.stages: nn.Module = stages
-        if pretrained:
-            self._teach_stem_ycrcb(*(255 * torch.tensor(stages.pretrained_cfg[key]) for key in ("mean", "std")))
-
-    def first_layers(self) -> tuple[str, ...]:
-        """The names of the stem's layers."""
-        return tuple(name for name, _ in self.stages.named_children() if "stem" in name or name == "bn1")
-
-    @torch.no_grad()
-    def _teach_stem_ycrcb(self, rgb_mean: Tensor, rgb_std: Tensor) -> None:
-        """Fold the colour conversion into the first layer, so that video needs none."""
-        stem = next(layer for layer in self.modules() if isinstance(layer, nn.Conv2d))
-        norm = next(layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d))
-        assert norm.running_mean is not None
-        norm.running_mean -= torch.einsum("orhw,r->o", stem.weight, (INPUT_CENTRE - rgb_mean) / rgb_std)
-        mixing = _RGB_FROM_YCRCB / (INPUT_SCALE * rgb_std[:, None])
-        stem.weight.copy_(torch.einsum("orhw,ry->oyhw", stem.weight, mixing))
-
-    def forward(self, images: Tensor) -> list[Tensor]:
-        # TensorRT can do nothing with bytes but convert them.
-        centred = (images.float().permute(0, 3, 1, 2) - INPUT_CENTRE) * INPUT_SCALE
-        return list(self.stages(centred))
-
-
-class PyramidPooling(nn.Module):
-    """Lets each coarse cell see most of the picture, which a long crack spans."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.narrow = ConvNormRelu(inputs, outputs)
-        self.mix = ConvNormRelu(4 * outputs, outputs)
-
-    def forward(self, features: Tensor) -> Tensor:
-        pooled = [self.narrow(features)]
-        for _ in range(3):
-            pooled.append(functional.max_pool2d(pooled[-1], 5, stride=1, padding=2))
-        mixed: Tensor = self.mix(torch.cat(pooled, dim=1))
-        return mixed
 
 
 class Neck(nn.Module):
@@ -151,7 +84,7 @@ class Head(nn.Module):
     A box is log distances to its four sides or, as in the paper, a shift and a stretch of the anchor.
     """
 
-    def __init__(self, architecture: Architecture, class_count: int) -> None:
+    def __init__(self, architecture: DdacdnArchitecture, class_count: int) -> None:
         super().__init__()
         self.anchors_px, widths = architecture.anchors_px, architecture.neck_widths
         self._anchor_counts = [len(each) for each in self.anchors_px] if self.anchors_px else [None] * len(widths)
@@ -163,7 +96,6 @@ class Head(nn.Module):
 
     @torch.no_grad()
     def change_classes(self, old: Sequence[str], new: Sequence[str]) -> None:
-        """Predict the `new` classes, keeping what was learnt about boxes and about those in `old`."""
         shared = [name for name in new if name in old]
         old_rows, new_rows = ([*range(5), *(5 + names.index(name) for name in shared)] for names in (old, new))
         for scale, learnt in enumerate(self.predict):
@@ -206,10 +138,8 @@ def _boxes(output: Tensor, centres_px: Tensor, strides_px: Tensor, anchors_px: T
     return torch.cat([middles_px - reaches_px, middles_px + reaches_px], -1)
 
 
-class DDACDN(nn.Module):
-    """Takes batch × height × width × YCrCb bytes, with sides that are multiples of 32."""
-
-    def __init__(self, architecture: Architecture, class_count: int, pretrained: bool = False) -> None:
+class DDACDN(Network):
+    def __init__(self, architecture: DdacdnArchitecture, class_count: int, pretrained: bool = False) -> None:
         super().__init__()
         self.backbone = Backbone(architecture.backbone, pretrained)
         self.neck = Neck(self.backbone.widths, architecture.neck_widths)
@@ -219,3 +149,13 @@ class DDACDN(nn.Module):
         """The predictions, and the backbone's features, which the domain loss compares."""
         features = self.backbone(images)
         return self.head(self.neck(features)), features
+
+    def outputs(self, images: Tensor) -> tuple[Tensor, ...]:
+        predictions, _ = self(images)
+        return predictions.boxes_px, predictions.scores()
+
+    def output_layers(self) -> nn.Module:
+        return self.head.predict
+
+    def change_classes(self, old: Sequence[str], new: Sequence[str]) -> None:
+        self.head.change_classes(old, new)
