@@ -1,7 +1,8 @@
-"""Ultralytics' side of the replay benchmark. It runs in the peer's own environment.
+"""Ultralytics' side of speed.py. It runs in the peer's own environment.
 
 peer.py export VIDEO       writes each export into the working folder
-peer.py run MODEL VIDEO    prints the frames and seconds of one predict(stream=True)
+peer.py run MODEL SOURCE   prints the frames and seconds of one predict(stream=True)
+peer.py train DATA SIDE    prints the pictures and seconds of a training's steps, but for the first few
 """
 
 import json
@@ -16,6 +17,7 @@ from ultralytics.nn.tasks import DetectionModel
 SIZE = (384, 640)
 CLASSES = ["longitudinal_crack", "transverse_crack", "alligator_crack", "pothole"]
 CALIBRATION_FRAMES = 16
+WARM_UP_STEPS, TIMED_STEPS = 3, 12
 
 
 def export(video: str) -> None:
@@ -42,5 +44,20 @@ def run(model_path: str, video: str) -> None:
     print(json.dumps({"frames": frames, "seconds": time.perf_counter() - started_s}))
 
 
+def train(data: str, side_px: str) -> None:
+    model, ends_s = YOLO("peer.pt"), []
+
+    def step_done(trainer) -> None:
+        ends_s.append(time.perf_counter())
+        if len(ends_s) == WARM_UP_STEPS + TIMED_STEPS:
+            print("\n" + json.dumps({"frames": 16 * TIMED_STEPS, "seconds": ends_s[-1] - ends_s[WARM_UP_STEPS - 1]}))
+            sys.exit()
+
+    model.add_callback("on_train_batch_end", step_done)
+    model.train(
+        data=data, imgsz=int(side_px), batch=16, device="cpu", plots=False, val=False, project=Path.cwd() / "runs"
+    )
+
+
 if __name__ == "__main__":
-    {"export": export, "run": run}[sys.argv[1]](*sys.argv[2:])
+    {"export": export, "run": run, "train": train}[sys.argv[1]](*sys.argv[2:])

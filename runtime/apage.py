@@ -20,8 +20,8 @@ def best_gammas(histograms: NDArray[np.float32]) -> NDArray[np.intp]:
     They are whole numbers, so no rounding can decide a near tie.
     """
     counts = histograms.astype(np.float64)
-    # einsum, because a BLAS product would wake a pool of spinning threads for every frame.
-    moments = np.einsum("pv,gv->pg", counts, _LEVELS_AND_SQUARES).astype(np.int64)
+    # A product for each patch, because one large one would wake BLAS's pool of spinning threads.
+    moments = (counts[:, None] @ _LEVELS_AND_SQUARES.T)[:, 0].astype(np.int64)
     sums, square_sums = moments[:, : len(GAMMAS)], moments[:, len(GAMMAS) :]
     pixels = counts.sum(axis=1, keepdims=True).astype(np.int64)
     return np.asarray(np.argmax(pixels * square_sums - sums**2, axis=1))

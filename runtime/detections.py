@@ -58,6 +58,8 @@ def select_boxes(
 ) -> Detections:
     """Threshold each class, suppress overlaps within it, and map the network's pixels to the region's."""
     cells, class_ids = np.divmod(np.flatnonzero(scores >= thresholds), scores.shape[1])
+    if not len(cells):
+        return Detections(boxes_px[cells], scores[cells, class_ids], class_ids)
     best = np.argsort(-scores[cells, class_ids], kind="stable")[:_MAX_CANDIDATES]
     cells, class_ids = cells[best], class_ids[best]
     limits = np.array([*network, *network], np.float32)
@@ -68,9 +70,8 @@ def select_boxes(
     )
     kept = np.asarray(survivors, dtype=np.intp)[:MAX_BOXES]
     boxes, cells, class_ids = boxes[kept], cells[kept], class_ids[kept]
-    if len(kept):
-        voters = np.unique(np.flatnonzero(scores >= _LEAST_VOTE) // scores.shape[1])
-        boxes = _voted(boxes, np.clip(boxes_px[voters], 0, limits), scores[voters][:, class_ids].T)
+    voters = np.flatnonzero(np.bincount(np.flatnonzero(scores >= _LEAST_VOTE) // scores.shape[1]))
+    boxes = _voted(boxes, np.clip(boxes_px[voters], 0, limits), scores[voters][:, class_ids].T)
     shares = np.minimum(boxes / limits, 1)
     in_region = shares * (*region.size, *region.size) + (region.left, region.top, region.left, region.top)
     return Detections(in_region.astype(np.float32), scores[cells, class_ids], class_ids)
@@ -90,7 +91,8 @@ def _voted(
 
 def iou(first: NDArray[np.float32], second: NDArray[np.float32]) -> NDArray[np.float32]:
     """Intersection over union, for each pair of boxes."""
-    a, b = first[:, None], second[None]
-    shared = np.clip(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0, None).prod(axis=-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(axis=-1) + (b[..., 2:] - b[..., :2]).prod(axis=-1)
+    (x1, y1, x2, y2), (left, top, right, bottom) = first.T[..., None], second.T
+    across, down = np.minimum(x2, right) - np.maximum(x1, left), np.minimum(y2, bottom) - np.maximum(y1, top)
+    shared = np.maximum(across, 0) * np.maximum(down, 0)
+    areas = (x2 - x1) * (y2 - y1) + (right - left) * (bottom - top)
     return np.asarray(shared / np.maximum(areas - shared, 1e-9), np.float32)

@@ -78,7 +78,8 @@ class Video:
             raise InputError(
                 f"{self.path} has {decoder.width}×{decoder.height} frames, and the limit is 8192×4320. Scale it down."
             )
-        use_spare_cores(decoder)
+        # One thread would get only its share of a busy core, and the analysers would run dry.
+        decoder.thread_type, decoder.thread_count = "AUTO", min(usable_cores(), _MAX_DECODER_THREADS)
         self._stream, self._watch = stream, DamageWatch(self.path, self._container, stream)
         self.period_ns = round(SECOND_NS / (stream.average_rate or stream.guessed_rate or 25))
         self.duration_ns: int | None = None

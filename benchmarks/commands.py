@@ -1,0 +1,2 @@
+def time_commands(*a):
+    pass
