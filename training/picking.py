@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.detections import Detections
-from ..runtime.detector import prepare
+from ..runtime.detector import Detector
 from ..runtime.errors import InputError
 from ..runtime.footage import as_photos, picture_of
 from ..runtime.pipeline import run_pipeline
 from ..runtime.progress import Progress, silent
 from .checkpoint import SHIPPED_CHECKPOINT, Checkpoint
 from .datasets.reader import read_unlabelled
-from .evaluation import Evaluation
+from .labelled import LabelledPhoto
+from .metrics import MAP_THRESHOLD
 from .torch_backend import TorchBackend
 
 MAX_CANDIDATES = 2000
@@ -31,12 +33,24 @@ def pick(
         raise InputError(f"--count {count} picks nothing. Give 1 or more.")
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty. Choose a new --out folder.")
-    backend = TorchBackend(Checkpoint.load(model))
+    checkpoint, doubts, looks, seen = Checkpoint.load(model), [], [], threading.local()
+    detector = Detector(TorchBackend(checkpoint), MAP_THRESHOLD)
+    checkpoint.network.backbone.register_forward_hook(lambda _, __, scales: setattr(seen, "scales", scales))
+
+    def analyse(photo: LabelledPhoto) -> tuple[float, NDArray[np.float32]]:
+        """Its doubt, and its mean features at the backbone's scales, which are alike for pictures that look alike."""
+        found = detector.detect(picture_of(photo.path))
+        look = np.concatenate([scale[0].mean(dim=(1, 2)).numpy() for scale in seen.scales])
+        return doubt(found, checkpoint.info.thresholds), look
+
+    def keep(judged: tuple[float, NDArray[np.float32]]) -> None:
+        doubts.append(judged[0])
+        looks.append(judged[1])
+        progress(len(looks), len(photos))
+
     with tempfile.TemporaryDirectory() as frames:
         photos = read_unlabelled(as_photos(inputs, MAX_CANDIDATES, Path(frames)))
-        doubts = [doubt(each, backend.info.thresholds) for each in Evaluation.of(photos, backend, progress).candidates]
-        looks: list[NDArray[np.float32]] = []
-        run_pipeline(photos, lambda photo: backend.look(prepare(picture_of(photo.path), backend.info)), looks.append)
+        run_pipeline(photos, analyse, keep)
         out.mkdir(parents=True, exist_ok=True)
         return [
             shutil.copyfile(photos[index].path, out / f"{rank:04}-{photos[index].path.name}")

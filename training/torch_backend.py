@@ -20,14 +20,8 @@ class TorchBackend(Backend):
             outputs = self._network.outputs(torch.from_numpy(image)[None].to(self._device))
         return tuple(each[0].cpu().numpy() for each in outputs)
 
-    def look(self, image: Image) -> NDArray[np.float32]:
-        """The picture's mean features at the backbone's scales, which are alike for pictures that look alike."""
-        return torch.cat([scale.mean(dim=(1, 2)) for scale in self._features(image)]).numpy()
-
     def feature_strengths(self, image: Image) -> list[NDArray[np.float32]]:
         """At each of the backbone's scales, how far each cell's features lie from the picture's mean."""
-        return [(scale - scale.mean(dim=(1, 2), keepdim=True)).norm(dim=0).numpy() for scale in self._features(image)]
-
-    def _features(self, image: Image) -> list[torch.Tensor]:
         with torch.inference_mode():
-            return [scale[0].cpu() for scale in self._network.backbone(torch.from_numpy(image)[None].to(self._device))]
+            scales = self._network.backbone(torch.from_numpy(image)[None].to(self._device))
+        return [(scale - scale.mean(dim=(2, 3), keepdim=True))[0].norm(dim=0).cpu().numpy() for scale in scales]
