@@ -17,8 +17,8 @@ def sentence(body: str) -> str:
 
 OTHERS = sentence("GNVTG,0.00,T,,M,19.44,N,36.00,K,A") + sentence("GNGSA,A,3,05,07,13,15,18,20,,,,,,,1.6,0.9,1.3")
 
-with tempfile.TemporaryDirectory() as folder:
-    path = Path(folder, "long.nmea")
+
+def write_long_log(path: Path) -> None:
     with path.open("w", newline="") as file:
         for tenth in range(FIXES):
             clock = f"{6 + tenth // 36_000:02}{tenth // 600 % 60:02}{tenth % 600 / 10:05.2f}"
@@ -26,9 +26,14 @@ with tempfile.TemporaryDirectory() as folder:
             place = f"{45 + degrees:02.0f}{minutes:08.5f},N,01124.00000,E"
             file.write(sentence(f"GNRMC,{clock},A,{place},19.44,0.00,040526,,,A"))
             file.write(sentence(f"GNGGA,{clock},{place},1,12,0.90,520.5,M,47.0,M,,") + OTHERS)
-    wall_s, processor_s = time.perf_counter(), time.process_time()
-    fixes = read_fixes(path)
-    print(
-        f"{len(fixes)} fixes from {path.stat().st_size / 1e6:.0f} MB: "
-        f"{time.process_time() - processor_s:.1f} s of processor time, {time.perf_counter() - wall_s:.1f} s in all"
-    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        write_long_log(path := Path(folder, "long.nmea"))
+        wall_s, processor_s = time.perf_counter(), time.process_time()
+        fixes = read_fixes(path)
+        print(
+            f"{len(fixes)} fixes from {path.stat().st_size / 1e6:.0f} MB: "
+            f"{time.process_time() - processor_s:.1f} s of processor time, {time.perf_counter() - wall_s:.1f} s in all"
+        )
