@@ -1,5 +1,6 @@
 """What changed between two surveys. Only their survey.gpkg files are needed, so old drives can be archived."""
 
+import logging
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -23,12 +24,15 @@ from .report import GEOPACKAGE
 from .sightings import SIGMAS_IN_95
 from .tables import write_table
 
+log = logging.getLogger(__name__)
+
 CHANGES_CSV = "changes.csv"
 NEW, GROWN, UNCHANGED, GONE = "new", "grown", "unchanged", "gone"
 NOT_RESURVEYED, FIRST_SURVEYED = "not resurveyed", "first surveyed"
 CHANGES = (NEW, GROWN, UNCHANGED, GONE, NOT_RESURVEYED, FIRST_SURVEYED)
 _REMEDY = "Give a folder written by pavecam report or replay."
-_GROWTH = {"m": (1.25, 0.5), "m2": (1.5, 0.15)}  # times the old extent, plus this, is beyond the error of measuring
+# Times the old extent, plus this, is beyond the error of measuring; which is far larger if a camera was only guessed.
+_GROWTH, _GUESSED_GROWTH = {"m": (1.25, 0.5), "m2": (1.5, 0.15)}, {"m": (2.5, 1.0), "m2": (6.0, 1.0)}
 _OWN_SIGMA_M = {"calibrated": 0.25, "default": 1.5}
 _HALF_LANE_M, _MAX_BESIDE_M, _CORNER_M = 2.0, 12.0, 0.5
 _FIELDS = (
@@ -76,7 +80,7 @@ class _Survey:
 
 
 def _read(folder: Path) -> _Survey:
-    path = folder if folder.suffix.lower() == ".gpkg" else folder / GEOPACKAGE
+    path = folder if folder.is_file() else folder / GEOPACKAGE
     require_file(path, _REMEDY)
     with open_geopackage(path, _REMEDY) as package:
         rows = [[fields[name] for name in _FIELDS] for _, fields in package.features("defects")]
@@ -89,6 +93,9 @@ def _read(folder: Path) -> _Survey:
 def compare(old: Path, new: Path, out: Path) -> Counter[str]:
     """Write changes.csv and changes.geojson in `out`, with a row for each defect of either survey, and count them."""
     surveys = _read(old), _read(new)
+    old_times, new_times = (list(filter(None, survey.columns["time_utc"])) for survey in surveys)
+    if old_times and new_times and min(old_times) > max(new_times):
+        log.warning("%s was driven after %s, so new and gone are swapped. Give the earlier survey first.", old, new)
     plane = Plane(np.concatenate(surveys[1].coverage))
     columns = {name: np.concatenate([survey.columns[name] for survey in surveys]) for name in _FIELDS}
     classes = sorted(set(columns["class"]))
@@ -99,10 +106,11 @@ def compare(old: Path, new: Path, out: Path) -> Counter[str]:
     both = joined([before, after])
     latest = groups.best(is_new * 1e6 + both.length_m)
     class_id, extent = both.class_id[latest], np.zeros(len(both))
-    factor, margin = np.zeros((2, len(groups)))
     for number, measure in enumerate(map(measure_of, classes)):
         extent += measure.of(both.length_m, both.width_m) * (class_id[groups.of_row] == number)
-        factor[class_id == number], margin[class_id == number] = _GROWTH[measure.unit]
+    units, guessed = texts([measure_of(name).unit for name in classes])[class_id], columns["camera"] == "default"
+    growths = [(_GUESSED_GROWTH if g else _GROWTH)[unit] for unit, g in zip(units, groups.max(guessed), strict=True)]
+    factor, margin = np.reshape(growths, (-1, 2)).T
     was, now = groups.sum(extent * ~is_new), groups.sum(extent * is_new)
     in_old, in_new = ~groups.min(is_new), groups.max(is_new)
     by_the_other = np.append(_covered(before, surveys[1], plane), _covered(after, surveys[0], plane))[latest]
@@ -122,7 +130,7 @@ def compare(old: Path, new: Path, out: Path) -> Counter[str]:
             f"{side}_{name}": np.where(is_in, columns[name][main], texts([None]))
             for name in ("id", "time_utc", "photo")
         }
-    table["unit"] = texts([measure_of(name).unit for name in classes])[class_id]
+    table["unit"] = units
     layer = point_layer("changes", table, both.centre[latest], plane)
     with ExitStack() as files:
         write_table(files, out / CHANGES_CSV, list(layer.columns), layer.rows())

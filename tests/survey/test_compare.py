@@ -5,7 +5,8 @@ import pytest
 from helpers import pavecam, rows
 from pavecam.simulator.scoring import scattered
 from pavecam.survey.compare import compare
-from surveys import ROUGH, crack, drive_over, later, pothole, surveyed
+from pavecam.survey.report import report
+from surveys import ROUGH, crack, drive_over, later, logged, pothole, surveyed
 
 STAYING = scattered(60, 140, seed=3)
 
@@ -49,3 +50,19 @@ def test_what_is_not_a_survey_is_named(tmp_path):
     (tmp_path / "survey.gpkg").write_text("not a database, though long enough to be taken for one")
     result = pavecam("compare", tmp_path, tmp_path)
     assert (result.returncode, "survey.gpkg is damaged" in result.stderr) == (2, True)
+
+
+def test_a_guessed_camera_is_not_taken_for_growth(tmp_path):
+    old = drive_over(*STAYING, crack(152, 2), metres=180)
+    new = logged(tmp_path, later(old, 365, damages=(*STAYING, crack(157, 12))))
+    (new / "camera.toml").unlink()
+    report([new], new)
+    assert compare(surveyed(tmp_path, old), new, tmp_path) == Counter(grown=1, unchanged=len(STAYING))
+
+
+def test_surveys_in_the_wrong_order_are_pointed_out(tmp_path, caplog):
+    old, new = (surveyed(tmp_path, later(drive_over(pothole(30)), days)) for days in (0, 365))
+    compare(old, new, tmp_path)
+    assert not caplog.messages
+    compare(new, old / "survey.gpkg", tmp_path)
+    assert "Give the earlier survey first" in caplog.text
