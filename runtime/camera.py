@@ -50,7 +50,7 @@ class Camera(BaseModel):
     crop: tuple[_Share, _Share, _Share, _Share] = (0.0, 0.0, 1.0, 1.0)
     range_m: Annotated[float, Field(ge=1, le=200)] | None = None
     clock_offset_s: Annotated[float, Field(ge=-86_400, le=86_400)] = 0.0
-    clock_error_s: Annotated[float, Field(ge=0, le=10)] = 0.1
+    clock_error_s: Annotated[float, Field(ge=0, le=10)] | None = None
     gps_error_m: Annotated[float, Field(ge=0, le=50)] = 7.5
 
     @model_validator(mode="after")

@@ -42,8 +42,9 @@ class Camera:
         return replace(self, pitch_deg=self.pitch_deg + pitch_deg)
 
     def toml(self) -> str:
-        """Its camera file."""
-        return "".join(f"{key} = {value}\n" for key, value in vars(self).items() if key != "size")
+        """Its camera file. The simulated clock is exact, although it starts on a whole second."""
+        keys = vars(self) | {"clock_error_s": 0.1}
+        return "".join(f"{key} = {value}\n" for key, value in keys.items() if key != "size")
 
 
 def _turn(angle_deg: float) -> NDArray[np.float64]:

@@ -10,6 +10,7 @@ from .arrays import Flags, Groups, Ints, Table
 from .drives import Drive
 from .poses import Poses
 from .sightings import SIGMAS_IN_95, Sightings
+from .tracking import GATE_SIGMAS
 
 _STRAIGHT_M = 12.0  # a longer defect is measured along the vehicle's path, which may bend
 _LEAST_SIZE_M = 0.05
@@ -60,12 +61,17 @@ def measured(seen: Sightings, groups: Groups, drive: Drive, poses: Poses) -> Def
     to_centre_m = ((first_m + last_m) / 2)[of_row] - middle_m
     weights = seen.confidence + 1e-6
     side_weights = weights / (np.square(seen.side_sigma_m) + np.square(0.1 * to_centre_m) ** 2)
-    pose, length_m = seen.pose[sharpest], np.maximum(last_m - first_m, _LEAST_SIZE_M)
-    width_m = np.maximum(
-        groups.mean(_frame_widths_m(seen, groups), weights / np.square(seen.side_sigma_m)), _LEAST_SIZE_M
-    )
+    pose = seen.pose[sharpest]
+    frames = Groups(of_row * len(poses) + seen.pose)
+    widths_m = _spans_in_frame_m((seen.centre * seen.travel.conj()).imag, seen.width_m, frames)
+    width_m = groups.mean(widths_m, weights / np.square(seen.side_sigma_m))
+    # Pitching shifts each frame's view along the road, so what was seen whole is no longer than one frame shows it.
+    nod_m = GATE_SIGMAS * np.hypot(seen.along_sigma_m, seen.along_sigma_m[sharpest][of_row])
+    in_one_place = groups.min(np.abs(middle_m - middle_m[sharpest][of_row]) < nod_m)
+    is_whole = in_one_place & ~groups.min(seen.end_is_cut.any(axis=1))
+    longest_m = np.where(is_whole, groups.max(_spans_in_frame_m(middle_m, seen.length_m, frames)), np.inf)
     gps_error_m = np.hypot(
-        camera.gps_error_m * np.maximum(poses.hdop[pose] / 1.5, 1), camera.clock_error_s * poses.speed_mps[pose]
+        camera.gps_error_m * np.maximum(poses.hdop[pose] / 1.5, 1), drive.clock_error_s * poses.speed_mps[pose]
     )
     unturned_m = ~poses.has_heading[pose] * np.abs(seen.centre[sharpest] - poses.antenna[pose])
     own_sigma_m = np.hypot(seen.along_sigma_m[sharpest], seen.side_sigma_m[sharpest]) + unturned_m
@@ -75,8 +81,8 @@ def measured(seen: Sightings, groups: Groups, drive: Drive, poses: Poses) -> Def
         class_id=groups.elected(seen.class_id, weights / np.sqrt(seen.along_sigma_m)),
         centre=groups.mean(seen.centre + axis * to_centre_m, side_weights),
         travel=axis[groups.best(side_weights)],
-        length_m=length_m,
-        width_m=width_m,
+        length_m=np.maximum(np.minimum(last_m - first_m, longest_m), _LEAST_SIZE_M),
+        width_m=np.maximum(width_m, _LEAST_SIZE_M),
         gps_sigma_m=gps_error_m / SIGMAS_IN_95,
         own_sigma_m=own_sigma_m,
         time_s=poses.time_ns[pose] / SECOND_NS,
@@ -90,12 +96,10 @@ def measured(seen: Sightings, groups: Groups, drive: Drive, poses: Poses) -> Def
     )
 
 
-def _frame_widths_m(seen: Sightings, groups: Groups) -> Floats:
-    """For each sighting, how wide its defect is in that frame, which may have several boxes of it side by side."""
-    frames = Groups(groups.of_row * (seen.pose.max(initial=0) + 1) + seen.pose)
-    left_m = (seen.centre * seen.travel.conj()).imag
-    span_m = frames.max(left_m + seen.width_m / 2) - frames.min(left_m - seen.width_m / 2)
-    return np.asarray(np.minimum(span_m, frames.sum(seen.width_m))[frames.of_row])
+def _spans_in_frame_m(middles_m: Floats, sizes_m: Floats, frames: Groups) -> Floats:
+    """For each sighting, how large its defect is in that frame, which may have several boxes of it."""
+    span_m = frames.max(middles_m + sizes_m / 2) - frames.min(middles_m - sizes_m / 2)
+    return np.asarray(np.minimum(span_m, frames.sum(sizes_m))[frames.of_row])
 
 
 def _far_end_m(ends_m: Floats, seen: Sightings, end: int, groups: Groups) -> Floats:

@@ -13,6 +13,8 @@ from ..runtime.preprocess import Size
 from ..runtime.utc import SECOND_NS
 from .arrays import Ints, Table
 
+_TIED_CLOCK_ERROR_S, _READ_CLOCK_ERROR_S = 0.1, 1.0
+
 
 @dataclass(frozen=True)
 class Frames(Table):
@@ -64,6 +66,15 @@ class Drive:
     @property
     def folder(self) -> Path:
         return self.reader.path.parent
+
+    @property
+    def clock_error_s(self) -> float:
+        """A start in whole seconds was read off a camera's clock or typed, and is no better than that."""
+        if self.camera.clock_error_s is not None:
+            return self.camera.clock_error_s
+        start_ns = self.facts.start_utc_ns
+        is_tied = self.facts.frames_carry_fixes or start_ns is None or start_ns % SECOND_NS
+        return _TIED_CLOCK_ERROR_S if is_tied else _READ_CLOCK_ERROR_S
 
     def road_px(self, size: Size) -> Floats:
         """The left, top, right and bottom of what was analysed and is road."""

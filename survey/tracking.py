@@ -8,7 +8,7 @@ from ..runtime.camera import Floats, Points
 from .arrays import Flags, Groups, Ints, Table, connected, joined, overlapping_pairs
 from .sightings import Sightings
 
-_GATE_SIGMAS, _SURE_SIGMAS = 2.5, 1.5
+GATE_SIGMAS, _SURE_SIGMAS = 2.5, 1.5
 _MAX_SLACK_M = 6.0
 _OTHER_CLASS_COST = 1.0
 _CRACK_BREAK_M, _SIDE_BREAK_M = 0.8, 0.15  # pieces closer than this are one
@@ -34,14 +34,14 @@ def track(seen: Sightings, blind_m: Floats) -> Ints:
     sigma_m = seen.along_sigma_m
     rank = np.argsort(np.argsort(sigma_m, kind="stable"))
     middle_m = seen.odometer_m + seen.ahead_m + seen.passage * 1000.0
-    reach_m = seen.length_m / 2 + np.minimum(_GATE_SIGMAS * sigma_m, _MAX_SLACK_M) + blind_m + _MISSED_FRAME_M / 2
+    reach_m = seen.length_m / 2 + np.minimum(GATE_SIGMAS * sigma_m, _MAX_SLACK_M) + blind_m + _MISSED_FRAME_M / 2
 
     def judged(first: Ints, second: Ints) -> _Pairs:
         swap = rank[first] < rank[second]
         vague, sharp = np.where(swap, second, first), np.where(swap, first, second)
         offset = (seen.centre[vague] - seen.centre[sharp]) * seen.travel[sharp].conj()
         side_gap_m = np.abs(offset.imag) - (seen.width_m[vague] + seen.width_m[sharp]) / 2
-        near = side_gap_m < _GATE_SIGMAS * np.hypot(seen.side_sigma_m[vague], seen.side_sigma_m[sharp])
+        near = side_gap_m < GATE_SIGMAS * np.hypot(seen.side_sigma_m[vague], seen.side_sigma_m[sharp])
         vague, sharp, offset = vague[near], sharp[near], offset[near]
         one, other = seen.take(vague), seen.take(sharp)
         cost, touch = _cost(one, other, offset), _touch(one, other, offset, blind_m[sharp])
@@ -69,7 +69,7 @@ def _cost(one: Sightings, other: Sightings, offset: Points) -> Floats:
     # Dirt on the lens stays where it is in the picture while the vehicle moves.
     rides_along = np.abs(one.ahead_m - other.ahead_m) < 0.1 * np.abs(one.odometer_m - other.odometer_m)
     overlap = (np.abs(offset.real) < lengths_m.mean(axis=0)) & (np.abs(offset.imag) < widths_m.mean(axis=0))
-    possible = np.where(same_class, misfit < _GATE_SIGMAS, same_shape & (misfit < _GATE_SIGMAS / 2))
+    possible = np.where(same_class, misfit < GATE_SIGMAS, same_shape & (misfit < GATE_SIGMAS / 2))
     possible &= ~rides_along & (overlap | (one.pose != other.pose))
     return np.where(possible, np.square(misfit) + 2 * np.log(along_sigma_m) + _OTHER_CLASS_COST * ~same_class, np.inf)
 

@@ -153,3 +153,21 @@ def test_without_a_camera_file_the_error_says_so(tmp_path, camera):
     assert (score.found, score.share_covered) == (2, 1)
     assert min(score.stated_m) > calibrated_m
     assert {row["camera"] for row in defects(folder)} == {"default"}
+
+
+def test_a_start_in_whole_seconds_widens_the_stated_error(tmp_path):
+    def stated_m(drive):
+        folder = logged(tmp_path, drive)
+        unmeasured = read_camera(folder / "camera.toml").model_copy(update={"clock_error_s": None})
+        report([folder], folder, camera=unmeasured)
+        return numbers(defects(folder), "position_error_m")
+
+    drive = drive_over(pothole(30), speed_mps=20)
+    assert stated_m(drive) == [pytest.approx(21.4, abs=0.3)]
+    assert stated_m(replace(drive, start=drive.start.replace(microsecond=40_000))) == [pytest.approx(7.8, abs=0.3)]
+
+
+def test_pitching_does_not_stretch_potholes(tmp_path):
+    drive = drive_over(*map(pothole, range(20, 600, 11)), metres=620, **ROUGH)
+    lengths_m = numbers(defects(surveyed(tmp_path, drive)), "length_m")
+    assert sum(length_m > 1 for length_m in lengths_m) <= 1
