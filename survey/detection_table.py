@@ -9,17 +9,16 @@ from .arrays import Ints
 from .crops import crop_name
 from .findings import Findings
 from .layer import texts, values
-from .tables import DEGREE_DECIMALS, DETECTION_COLUMNS, Row
+from .tables import DEGREE_DECIMALS, DETECTION_COLUMNS, ROWS_AT_ONCE, Row
 
 COLUMNS = (*DETECTION_COLUMNS, "photo", "defect")
-_ROWS_AT_ONCE = 4096
 
 
 def detection_rows(findings: Findings, checksums: Ints, defect_ids: Ints) -> Iterator[Row]:
     """Each box with the time of its frame and the antenna's position then. A defect that is not counted has id 0."""
     box_defect_ids = np.ma.masked_equal(np.append(defect_ids, 0)[findings.defect_of_box], 0)
     for drive, rows, first in findings.by_drive(np.arange(len(checksums))):
-        for batch in np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE):
+        for batch in np.array_split(rows, 1 + len(rows) // ROWS_AT_ONCE):
             boxes, numbers = drive.boxes.take(batch), batch + first
             frames = drive.frames.take(boxes.frame)
             yield from zip(

@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from ..runtime.camera import Points
 from .plane import Plane
-from .tables import DEGREE_DECIMALS
-
-_ROWS_AT_ONCE = 4096
+from .tables import DEGREE_DECIMALS, ROWS_AT_ONCE
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,9 @@ class Layer:
         return {name: {"f": float, "i": int}.get(column.dtype.kind, str) for name, column in self.columns.items()}
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
-        for start in range(0, len(self), _ROWS_AT_ONCE):
+        for start in range(0, len(self), ROWS_AT_ONCE):
             yield from zip(
-                *(values(column[start : start + _ROWS_AT_ONCE]) for column in self.columns.values()), strict=True
+                *(values(column[start : start + ROWS_AT_ONCE]) for column in self.columns.values()), strict=True
             )
 
 

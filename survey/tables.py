@@ -1,9 +1,12 @@
 """The CSV and GeoJSON files that users open, and their columns."""
 
 import csv
+import itertools
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic_core import to_json
@@ -30,7 +33,7 @@ DETECTION_COLUMNS = (
 )
 TRACK_COLUMNS = ("time_utc", "latitude", "longitude", "altitude_m", "speed_mps", "course_deg", "hdop")
 DEGREE_DECIMALS = 8  # a millimetre
-_FIXES_AT_ONCE = 4096
+ROWS_AT_ONCE = 1024
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -47,53 +50,70 @@ def detection_row(
     return (source, frame, time_utc, class_name, round(confidence, 4), *(round(side, 1) for side in box_px), *place)
 
 
+def _as_text(cells: Iterable[Any]) -> list[Any]:
+    """Text that a spreadsheet would run gets a leading apostrophe."""
+    return [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in cells]
+
+
 @contextmanager
-def csv_table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
-    """Yield a function that adds a row. Text that a spreadsheet would run gets a leading apostrophe."""
+def _csv_writer(path: Path, columns: Sequence[str]) -> Iterator[Any]:
     require_suffix(path, ".csv")
     with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(columns)
-        yield lambda row: writer.writerow(
-            [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
-        )
+        writer.writerow(_as_text(columns))
+        yield writer
 
 
 @contextmanager
-def geojson_points(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
-    """Yield a function that adds a row as a feature. One without a position has a null geometry."""
-    with replacing(path) as partial, partial.open("wb") as file:
-        separator = b""
-
-        def add(row: Row) -> None:
-            nonlocal separator
-            properties = dict(zip(columns, row, strict=True))
-            point = {"type": "Point", "coordinates": [properties["longitude"], properties["latitude"]]}
-            geometry = None if properties["latitude"] is None else point
-            file.write(separator + to_json({"type": "Feature", "geometry": geometry, "properties": properties}))
-            separator = b",\n"
-
-        file.write(b'{"type": "FeatureCollection", "features": [\n')
-        yield add
-        file.write(b"\n]}\n")
+def csv_table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], None]]:
+    """Yield a function that adds a row."""
+    with _csv_writer(path, columns) as writer:
+        yield lambda row: writer.writerow(_as_text(row))
 
 
 def write_table(
     files: ExitStack, path: Path, columns: Sequence[str], rows: Iterable[Row], as_points: bool = True
 ) -> None:
-    """Write a CSV file, and GeoJSON of the same name. They take their places when `files` closes."""
-    adders = [files.enter_context(csv_table(path, columns))]
+    """Write a CSV file, and GeoJSON of the same name. They take their places when `files` closes.
+
+    Turning numbers into text is most of the work, so it is done a column at a time, and once for both files.
+    """
+    writer, remaining, separator = files.enter_context(_csv_writer(path, columns)), iter(rows), ""
     if as_points:
-        adders.append(files.enter_context(geojson_points(path.with_suffix(".geojson"), columns)))
-    for row in rows:
-        for add in adders:
-            add(row)
+        partial = files.enter_context(replacing(path.with_suffix(".geojson")))
+        geojson = files.enter_context(partial.open("w", encoding="utf-8"))
+        geojson.write('{"type": "FeatureCollection", "features": [\n')
+    while batch := list(zip(*itertools.islice(remaining, ROWS_AT_ONCE), strict=True)):
+        listed = [to_json(column, indent=0).decode()[2:-2] for column in batch]  # a line for each value
+        cells = (
+            _as_text(column) if '"' in text else text.replace("null", "").split(",\n")
+            for column, text in zip(batch, listed, strict=True)
+        )
+        writer.writerows(zip(*cells, strict=True))
+        if as_points:
+            geojson.write(
+                separator + _features({name: text.split(",\n") for name, text in zip(columns, listed, strict=True)})
+            )
+            separator = ",\n"
+    if as_points:
+        geojson.write("\n]}\n")
+
+
+def _features(json_columns: dict[str, list[str]]) -> str:
+    """A row without a position has a null geometry."""
+    properties = ",".join(json.dumps(name).replace("%", "%%") + ":%s" for name in json_columns)
+    template = '{"type":"Feature","geometry":%s,"properties":{' + properties + "}}"
+    geometries = [
+        "null" if latitude == "null" else f'{{"type":"Point","coordinates":[{longitude},{latitude}]}}'
+        for latitude, longitude in zip(json_columns["latitude"], json_columns["longitude"], strict=True)
+    ]
+    return ",\n".join(map(template.__mod__, zip(geometries, *json_columns.values(), strict=True)))
 
 
 def write_track(path: Path, fixes: Sequence[Fix]) -> None:
     with csv_table(path, TRACK_COLUMNS) as add:
-        for start in range(0, len(fixes), _FIXES_AT_ONCE):
-            chunk = fixes[start : start + _FIXES_AT_ONCE]
+        for start in range(0, len(fixes), ROWS_AT_ONCE):
+            chunk = fixes[start : start + ROWS_AT_ONCE]
             times = known_times(np.array([fix.time_utc_ns for fix in chunk], np.int64))
             for time, fix in zip(times, chunk, strict=True):
                 extras = (None if value is None else round(value, 3) for value in fix[3:])
