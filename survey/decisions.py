@@ -37,7 +37,8 @@ COMMIT;
 def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path)) as database:
-            if not path.stat().st_size:
+            database.execute("PRAGMA synchronous = EXTRA")  # with less, a power cut can undo the last commit
+            if not database.execute("PRAGMA page_count").fetchone()[0]:
                 database.executescript(_SCHEMA)
             if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise InputError(f"{path} is not a file of pavecam's review decisions. Move it out of the folder.")

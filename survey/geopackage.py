@@ -1,6 +1,5 @@
 """GeoPackage, which is SQLite with a few tables of description and a header before each geometry."""
 
-import itertools
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,8 +8,10 @@ from typing import Any
 
 import pyproj
 import shapely
+from shapely.errors import ShapelyError
 
 from ..runtime.errors import InputError
+from ..runtime.files import replacing
 from .layer import Layer
 
 _WGS84 = 4326
@@ -48,6 +49,15 @@ _WGS84_WKT = (
 
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+@contextmanager
+def replacing_geopackage(path: Path) -> Iterator[Path]:
+    """A GIS that has the old file open keeps a journal beside it, which SQLite would play into the new one."""
+    with replacing(path) as partial:
+        yield partial
+        for journal in ("-wal", "-shm", "-journal"):
+            path.with_name(path.name + journal).unlink(missing_ok=True)
 
 
 def write_geopackage(layers: Sequence[Layer], path: Path) -> None:
@@ -97,8 +107,10 @@ class GeoPackage:
         """Each row's geometry, or None, and its other fields."""
         cursor = self._database.execute(f"SELECT * FROM {_quoted(layer)}")
         names = [column[0] for column in cursor.description]
-        for fields in map(dict, map(zip, itertools.repeat(names), cursor)):
-            blob = fields.pop(self._layers[layer][0])
+        geometry = [name.lower() for name in names].index(self._layers[layer][0].lower())  # SQLite ignores case
+        for row in cursor:
+            fields = dict(zip(names, row, strict=True))
+            blob = fields.pop(names[geometry])
             yield blob and shapely.from_wkb(blob[8 + _ENVELOPE_BYTES[blob[3] >> 1 & 7] :]), fields
 
 
@@ -107,5 +119,5 @@ def open_geopackage(path: Path, remedy: str) -> Iterator[GeoPackage]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
             yield GeoPackage(database)
-    except (sqlite3.DatabaseError, LookupError) as error:
+    except (sqlite3.DatabaseError, LookupError, ValueError, ShapelyError) as error:
         raise InputError(f"{path} is damaged or not the GeoPackage expected ({error}). {remedy}") from error

@@ -20,7 +20,7 @@ from .defect_layer import defect_layer
 from .detection_table import COLUMNS, detection_rows
 from .driven_roads import driven_roads, simplified
 from .findings import Findings, open_findings
-from .geopackage import write_geopackage
+from .geopackage import replacing_geopackage, write_geopackage
 from .kml import write_kml
 from .layer import line_layer
 from .notes import drive_notes
@@ -50,8 +50,8 @@ class Summary:
     notes: list[str]
 
 
-def require_no_outputs(folder: Path) -> None:
-    for name in OUTPUT_NAMES:
+def require_no_outputs(folder: Path, names: Iterable[str] = OUTPUT_NAMES) -> None:
+    for name in names:
         if (folder / name).exists():
             raise InputError(f"{folder} already holds {name}, which would be overwritten. Choose a new --out folder.")
 
@@ -114,7 +114,7 @@ def write_report(request: Request, out: Path, progress: Progress = silent) -> Su
         write_table(files, out / DEFECTS_CSV, list(points.columns), points.rows())
         write_table(files, out / SEGMENTS_CSV, list(segments.columns), segments.rows(), as_points=False)
         write_track(file(TRACK_CSV), list(itertools.chain(*(drive.fixes for drive in findings.drives))))
-        write_geopackage([points, segments, seen], file(GEOPACKAGE))
+        write_geopackage([points, segments, seen], files.enter_context(replacing_geopackage(out / GEOPACKAGE)))
         write_kml(segments, points, findings.classes, file(KML))
         file(PAGE).write_bytes(report_page(findings, request, points, segments, notes, out).encode(errors="replace"))
         file(REQUEST_NAME).write_text(request.stored(out), encoding="utf-8")
@@ -139,8 +139,8 @@ def _require_own_folder(out: Path, findings: Findings, request: Request) -> None
             raise InputError(
                 f"{out} already holds a drive, whose own files would be overwritten. Choose a new --out folder."
             )
-    elif not (out / CROPS).is_dir():  # which every report makes first
-        require_no_outputs(out)
+    elif not Request.is_in(out):
+        require_no_outputs(out, (name for name in OUTPUT_NAMES if name != CROPS))  # an interrupted report leaves that
     if request.roads and request.roads.path.resolve() in [(out / name).resolve() for name in OUTPUT_NAMES]:
         raise InputError(f"{request.roads.path} would be overwritten by the report. Choose another --out folder.")
 

@@ -34,6 +34,12 @@ class Request(BaseModel):
         roads = self.roads and replace(self.roads, path=change(self.roads.path))
         return self.model_copy(update={"drives": list(map(change, self.drives)), "roads": roads})
 
+    @staticmethod
+    def is_in(folder: Path) -> bool:
+        """Whether the folder holds a report, even a newer pavecam's, and not some other program's survey.json."""
+        path = folder / REQUEST_NAME
+        return path.is_file() and b'"format_version"' in path.read_bytes()
+
     @classmethod
     def read(cls, folder: Path) -> "Request":
         path = folder / REQUEST_NAME
@@ -41,5 +47,7 @@ class Request(BaseModel):
         try:
             request = cls.model_validate(json.loads(path.read_bytes()))
         except ValueError as error:
-            raise InputError(f"{path} is damaged or from a newer pavecam. Run pavecam report again.") from error
+            raise InputError(
+                f"{path} is damaged or from a newer pavecam. Write a new report with pavecam report."
+            ) from error
         return request._with_paths(lambda each: (folder / each).resolve())

@@ -63,11 +63,8 @@ def read_roads(file: RoadFile, plane: Plane) -> list[Road]:
 
     field, roads = _name_field(file, features), []
     for number, (geometry, fields) in enumerate(features, 1):
-        lines = [part for part in shapely.get_parts(geometry) if part.geom_type == "LineString" and part.length > 0]
-        if len(lines) > 1:
-            lines = list(shapely.get_parts(shapely.line_merge(shapely.MultiLineString(lines), directed=True)))
         parts = []
-        for line in lines:
+        for line in _lines(geometry):
             places = np.column_stack(to_degrees.transform(*shapely.get_coordinates(line).T)[::-1])
             if not (np.abs(places) <= (90, 360)).all():
                 raise InputError(
@@ -81,6 +78,16 @@ def read_roads(file: RoadFile, plane: Plane) -> list[Road]:
     if not roads:
         raise InputError(f"{file.path} holds no lines. {_REMEDY}")
     return roads
+
+
+def _lines(geometry: Any) -> list[Any]:
+    """Parts that meet are joined. They keep the file's order, as chainage follows it."""
+    lines = [part for part in shapely.get_parts(geometry) if part.geom_type == "LineString" and part.length > 0]
+    if len(lines) < 2:
+        return lines
+    numbers = {line.coords[0][:2]: number for number, line in reversed(list(enumerate(lines)))}
+    joined = shapely.get_parts(shapely.line_merge(shapely.MultiLineString(lines), directed=True))
+    return sorted(joined, key=lambda line: numbers[line.coords[0][:2]])
 
 
 def _printable(text: str) -> str:
@@ -132,12 +139,11 @@ def _shapefile(file: RoadFile) -> tuple[_Features, pyproj.CRS | None]:
         with shapefile.Reader(
             str(file.path), encoding=stated.replace("8859", "iso8859-") if stated.isdigit() else stated
         ) as reader:
-            features: _Features = [
-                (shapely.geometry.shape(each.shape) if each.shape.points else None, each.record.as_dict())
-                for each in reader.iterShapeRecords()
-            ]
+            # By number, since a deleted record keeps its shape, and pairing them in turn would shift every name.
+            pairs = [(reader.shape(record.oid), record.as_dict()) for record in reader.iterRecords()]
     except shapefile.ShapefileException as error:
         raise ValueError(error) from error
+    features: _Features = [(shapely.geometry.shape(shape) if shape.points else None, fields) for shape, fields in pairs]
     return features, pyproj.CRS(beside[".prj"].read_text(encoding="utf-8-sig")) if ".prj" in beside else None
 
 

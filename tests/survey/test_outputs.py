@@ -66,11 +66,31 @@ def test_a_large_survey_copies_only_each_defects_photo(tmp_path, monkeypatch):
     assert all(row["photo"] for row in rows(surveyed(tmp_path, DRIVE, all_photos=True) / "detections.csv"))
 
 
-def test_a_users_own_files_are_not_overwritten(tmp_path):
-    (tmp_path / "segments.csv").write_text("mine")
-    with pytest.raises(InputError, match=r"already holds segments\.csv"):
+@pytest.mark.parametrize("name", ["segments.csv", "survey.json"])
+def test_a_users_own_files_are_not_overwritten(tmp_path, name):
+    (tmp_path / "crops").mkdir()
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=f"already holds {name}"):
         report([logged(tmp_path, DRIVE)], tmp_path)
-    assert (tmp_path / "segments.csv").read_text() == "mine"
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_gis_with_the_old_geopackage_open_does_not_spoil_the_new(tmp_path):
+    out = surveyed(tmp_path, DRIVE)
+    with closing(sqlite3.connect(out / "survey.gpkg")) as gis:
+        gis.executescript("PRAGMA journal_mode = WAL; UPDATE defects SET class = 'edited'")
+        report([logged(tmp_path, drive_over(pothole(30)))], out)
+        assert [each["properties"]["class"] for each in features(out / "survey.gpkg", "defects")] == ["pothole"]
+
+
+def test_a_class_like_a_formula_stays_text_in_the_header(tmp_path):
+    folder = logged(tmp_path, DRIVE)
+    with closing(sqlite3.connect(folder / "drive.sqlite")) as log, log:
+        log.execute("UPDATE detections SET class = ?", ['=null,\n"%s'])
+    report([folder], folder)
+    assert "'=null,\n\"%s_count" in rows(folder / "segments.csv")[0]
+    assert {row["class"] for row in defects(folder)} == {"'=null,\n\"%s"}
+    assert features(folder / "defects.geojson")[0]["properties"]["class"] == '=null,\n"%s'
 
 
 def test_the_page_alone_shows_everything_and_asks_for_nothing(out, tab, tmp_path):

@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -151,3 +152,29 @@ def test_an_ambiguous_file_asks_for_what_it_lacks(tmp_path, roads):
             report([folder], folder, roads=file)
     report([folder], folder, roads=RoadFile(two_layers, layer="segments"))
     assert len(segments(folder)) == 8
+
+
+@pytest.mark.parametrize(
+    ("parts_m", "chainages_m"), [([(240, 150), (100, 0)], [160, 80]), ([(0, 100), (150, 240)], [30, 110])]
+)
+def test_chainage_follows_the_parts_in_their_order(tmp_path, parts_m, chainages_m):
+    lines = [[DRIVE.position(along_m)[::-1] for along_m in part] for part in parts_m]
+    (tmp_path / "road.json").write_text(json.dumps({"type": "MultiLineString", "coordinates": lines}))
+    out = surveyed(tmp_path, drive_over(pothole(30), pothole(160), metres=240), roads=RoadFile(tmp_path / "road.json"))
+    assert numbers(defects(out), "chainage_m") == pytest.approx(chainages_m, abs=0.5)
+
+
+def test_a_deleted_record_of_a_shapefile_shifts_no_names(tmp_path):
+    roads = write_roads(tmp_path / "roads.json", Gone=[(0, 90), (50, 90)], Driven=[(0, 0), (90, 0)])
+    gdal("ogr2ogr", "-sql", "SELECT STREET_NAME AS name FROM roads", tmp_path / "roads.shp", roads)
+    table = tmp_path / "roads.dbf"
+    table.write_bytes(table.read_bytes().replace(b" Gone", b"*Gone"))
+    out = surveyed(tmp_path, DRIVE, roads=RoadFile(tmp_path / "roads.shp"))
+    assert [(row["road"], row["length_m"]) for row in segments(out)] == [("Driven", "90.0")]
+
+
+def test_a_geopackages_names_have_no_case(tmp_path, roads):
+    gdal("ogr2ogr", tmp_path / "roads.gpkg", roads)
+    with closing(sqlite3.connect(tmp_path / "roads.gpkg")) as package, package:
+        package.execute("UPDATE gpkg_geometry_columns SET column_name = upper(column_name)")
+    assert segments(surveyed(tmp_path, DRIVE, roads=RoadFile(tmp_path / "roads.gpkg")))[0]["road"] == "Hauptstraße"
