@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from ..runtime.camera import DEFAULT_CAMERA, Camera
+from ..runtime.camera import DEFAULT_CAMERA, INTRINSICS, Camera
 from ..runtime.camera_file import checked_camera, read_camera, write_camera
 from ..runtime.errors import InputError, require_suffix
 from ..runtime.files import replacing
@@ -51,7 +51,13 @@ def calibrate_camera(
     grid, remarks = out.with_name(f"{out.stem}-grid.png"), []
     if out.exists() and not (based_on and based_on.exists() and out.samefile(based_on)):
         raise InputError(f"{out} already exists. Choose another --out, or give it as --camera too, to update it.")
+    if start and not gps:
+        raise InputError("--start is for matching the clocks. Add the video's log with --gps, or leave it out.")
     keys = read_camera(based_on).model_dump(exclude_none=True) if based_on else {}
+    if "horizontal_fov_deg" in known and "fx_px" in keys:
+        keys = {key: value for key, value in keys.items() if key not in (*INTRINSICS, "distortion")}
+    if rear and abs(keys.get("yaw_deg", 0)) < 90:
+        keys["yaw_deg"] = 180
     keys |= known
     if "height_m" not in keys:
         raise InputError(
@@ -69,7 +75,7 @@ def calibrate_camera(
     first = next(pictures(footage, 1))
     size = first.shape[1], first.shape[0]
     guesses = {"horizontal_fov_deg": DEFAULT_CAMERA.horizontal_fov_deg} if find_fov else {}
-    camera = checked_camera({"pitch_deg": 0, "yaw_deg": 180 * rear, **guesses, **keys}, "The options")
+    camera = checked_camera({"pitch_deg": 0, **guesses, **keys}, "The options")
 
     if points:
         camera, miss_m = aimed_at_points(camera, points, size, find_fov)
@@ -77,6 +83,8 @@ def calibrate_camera(
     elif "pitch_deg" not in keys:
         camera, share = aimed_along_lane(camera, footage, rear)
         remarks.append(f"The lane's lines agree on the pitch and yaw in {share:.0%} of the pictures.")
+    elif "pitch_deg" not in known:
+        remarks.append(f"The angles are those of {based_on}. To fit them again, give --points or leave --camera out.")
     if gps:
         fit = fit_clock(footage, gps, start, camera, progress)
         camera = camera.model_copy(update={"clock_offset_s": fit.offset_s, "clock_error_s": fit.error_s})

@@ -29,9 +29,10 @@ def review(
     from ..survey.report import write_report
     from ..survey.request import Request
     from ..survey.review_server import serve_review
-    from ..survey.training_export import export_training_data
 
     if export:
+        from ..survey.training_export import export_training_data
+
         exported = export_training_data(report, export, video or [])
         if exported.undecided:
             say(f"warning: {exported.undecided} pictures are left out, as they also show boxes that are undecided.")

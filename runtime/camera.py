@@ -18,10 +18,10 @@ from .preprocess import Size
 Floats = NDArray[np.float64]
 Points = NDArray[np.complex128]
 
-HORIZON_HEIGHTS = 60.0  # where a ray that misses the road is put, in heights of the camera
+_HORIZON_HEIGHTS = 60.0  # where a ray that misses the road is put, in heights of the camera
 # The columns are a level, forward camera's right, down and ahead, in the vehicle's forward, left and up.
 LEVEL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
-_INTRINSICS = ("width_px", "height_px", "fx_px", "fy_px", "cx_px", "cy_px")
+INTRINSICS = ("width_px", "height_px", "fx_px", "fy_px", "cx_px", "cy_px")
 _CROP_STEPS = 100
 
 _Share = Annotated[float, Field(ge=0, le=1)]
@@ -55,9 +55,9 @@ class Camera(BaseModel):
 
     @model_validator(mode="after")
     def _check_across_keys(self) -> "Camera":
-        given = [getattr(self, key) is not None for key in _INTRINSICS]
+        given = [getattr(self, key) is not None for key in INTRINSICS]
         if not (all(given) if self.horizontal_fov_deg is None else not any(given)):
-            raise ValueError(f"give either horizontal_fov_deg or all of {', '.join(_INTRINSICS)}")
+            raise ValueError(f"give either horizontal_fov_deg or all of {', '.join(INTRINSICS)}")
         if self.crop[0] >= self.crop[2] or self.crop[1] >= self.crop[3]:
             raise ValueError("crop must be [left, top, right, bottom], such as [0, 0, 1, 0.9]")
         return self
@@ -84,7 +84,7 @@ class Camera(BaseModel):
         if self.horizontal_fov_deg is not None:
             focal_px = width / 2 / math.tan(math.radians(self.horizontal_fov_deg / 2))
             return np.array([[focal_px, 0, width / 2], [0, focal_px, height / 2], [0, 0, 1]])
-        its_width, its_height, fx, fy, cx, cy = (getattr(self, key) for key in _INTRINSICS)
+        its_width, its_height, fx, fy, cx, cy = (getattr(self, key) for key in INTRINSICS)
         if not math.isclose(width / height, its_width / its_height, rel_tol=0.01):
             raise InputError(
                 f"The camera file describes {its_width}×{its_height} pictures, and these are {width}×{height}, "
@@ -107,7 +107,7 @@ class Camera(BaseModel):
     def to_road(self, pixels: Floats, size: Size) -> Points:
         rays = self.rays(pixels, size) @ self.rotation().T
         level = rays[..., 0] + 1j * rays[..., 1]
-        return np.asarray(level * self.height_m / np.maximum(-rays[..., 2], np.abs(level) / HORIZON_HEIGHTS))
+        return np.asarray(level * self.height_m / np.maximum(-rays[..., 2], np.abs(level) / _HORIZON_HEIGHTS))
 
     def to_pixels(self, road: Points, size: Size) -> Floats:
         """NaN for a point behind the lens, or so far to its side that the distortion's formula fails."""
@@ -126,7 +126,7 @@ class Camera(BaseModel):
         """The part of `crop` that shows road, out to twice the reach so that boxes within it stay whole."""
         across, down = (np.linspace(self.crop[side], self.crop[side + 2], _CROP_STEPS + 1) for side in (0, 1))
         distances_m = np.abs(self.to_road(np.stack(np.meshgrid(across, down), axis=-1) * size, size))
-        rows, columns = np.nonzero(distances_m < min(2 * self.reach_m, 0.99 * HORIZON_HEIGHTS * self.height_m))
+        rows, columns = np.nonzero(distances_m < min(2 * self.reach_m, 0.99 * _HORIZON_HEIGHTS * self.height_m))
         if distances_m.min() >= self.reach_m or not np.ptp(rows) or not np.ptp(columns):
             raise InputError(
                 f"The camera file describes a camera that sees no road within {self.reach_m:g} m. Check height_m, "

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..runtime.camera import Camera
 from ..runtime.drive_log import DriveReader
+from ..runtime.errors import InputError
 from .agreement import confirmed
 from .arrays import Flags, Groups, Ints
 from .coverage import Pieces, chained, seen_and_driven, view_spans_m
@@ -16,7 +17,7 @@ from .decisions import UNDECIDED, read_verdicts
 from .defects import Defects, measured
 from .drives import Drive
 from .merging import merged
-from .plane import Plane
+from .plane import MAX_RADIUS_M, Plane
 from .poses import poses_at, slices_of
 from .sightings import sightings_of, views_of
 from .tracking import track
@@ -33,6 +34,7 @@ class Findings:
     plane: Plane
     defects: Defects
     defect_of_box: Ints  # -1 for none
+    box_is_used: Flags  # its frame has a position, and does not repeat another's view
     box_verdicts: Ints
     seen: Pieces
     driven: Pieces
@@ -72,12 +74,23 @@ def open_findings(folders: Sequence[Path], camera: Camera | None = None) -> Iter
         yield _findings(drives, list(classes), verdicts)
 
 
+def _plane(drives: list[Drive]) -> Plane:
+    places = [drive.frames.place[~np.isnan(drive.frames.place[:, 0])] for drive in drives]
+    plane = Plane(np.concatenate(places))
+    for drive, own in zip(drives, places, strict=True):
+        if len(drives) > 1 and len(own) and not abs(plane.points(own[[len(own) // 2]])[0]) < MAX_RADIUS_M:
+            raise InputError(
+                f"{drive.folder} lies over {MAX_RADIUS_M / 1000:,.0f} km from the middle of the drives, "
+                "too far for one map to measure both. Give it a report of its own."
+            )
+    return plane
+
+
 def _findings(drives: list[Drive], classes: list[str], verdicts: Ints) -> Findings:
-    places = np.concatenate([drive.frames.place for drive in drives])
-    plane = Plane(places[~np.isnan(places[:, 0])])
+    plane = _plane(drives)
     passages: list[Defects] = []
     defect_of_box, first_box, first_defect = np.full(len(verdicts), -1), 0, 0
-    seen_roads, driven_roads = [], []
+    seen_roads, driven_roads, used = [], [], []
     for drive in drives:
         poses = poses_at(drive.frames.time_ns, drive.fixes, plane)
         views = views_of(drive, poses)
@@ -86,6 +99,7 @@ def _findings(drives: list[Drive], classes: list[str], verdicts: Ints) -> Findin
         seen_roads.append(seen_road)
         driven_roads.append(driven_road)
 
+        used.append(np.isin(drive.boxes.frame, views.frame))
         seen = sightings_of(drive, poses, views)
         steps_m = np.diff(poses.odometer_m[views.pose], append=poses.odometer_m[views.pose[-1:]])
         blind_m = np.clip(np.maximum(steps_m, np.roll(steps_m, 1)) - np.ptp(spans_m, axis=1), 0, _MAX_BLIND_M)
@@ -100,5 +114,13 @@ def _findings(drives: list[Drive], classes: list[str], verdicts: Ints) -> Findin
     defects, became = merged(passages)
     defect_of_box = np.append(became, -1)[defect_of_box]
     return Findings(
-        drives, classes, plane, defects, defect_of_box, verdicts, chained(seen_roads), chained(driven_roads)
+        drives=drives,
+        classes=classes,
+        plane=plane,
+        defects=defects,
+        defect_of_box=defect_of_box,
+        box_is_used=np.concatenate(used),
+        box_verdicts=verdicts,
+        seen=chained(seen_roads),
+        driven=chained(driven_roads),
     )

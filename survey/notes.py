@@ -1,11 +1,14 @@
 """What a survey's reader must be told about its drives."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from ..runtime.camera import DEFAULT_CAMERA as _GUESS
+from .arrays import Flags
 from .drives import Drive
+from .findings import Findings
 
 _FEW_SHARE, _MANY_BOXES = 0.3, 20
 GUESSED_CAMERA = (
@@ -15,7 +18,20 @@ GUESSED_CAMERA = (
 )
 
 
-def drive_notes(drive: Drive, counted_boxes: int) -> Iterator[str]:
+def survey_notes(findings: Findings) -> list[str]:
+    def by_drive(boxes: Flags) -> Counter[Drive]:
+        return Counter({drive: len(rows) for drive, rows, _ in findings.by_drive(np.flatnonzero(boxes))})
+
+    used = by_drive(findings.box_is_used)
+    agreed = by_drive(np.append(findings.defects.confirmed, False)[findings.defect_of_box])
+    return [
+        f"{drive.folder.resolve().name}: {note}"
+        for drive in findings.drives
+        for note in _drive_notes(drive, used[drive], agreed[drive])
+    ]
+
+
+def _drive_notes(drive: Drive, used_boxes: int, agreed_boxes: int) -> Iterator[str]:
     unplaced = np.isnan(drive.frames.place[:, 0])
     yield from drive.reader.notes()
     if not drive.facts.complete:
@@ -27,8 +43,8 @@ def drive_notes(drive: Drive, counted_boxes: int) -> Iterator[str]:
         yield f"{np.count_nonzero(unplaced)} of {len(unplaced)} frames have no position: the log has no fix there."
     if not drive.calibrated:
         yield GUESSED_CAMERA
-    elif (located := np.count_nonzero(~unplaced[drive.boxes.frame])) > max(_MANY_BOXES, counted_boxes / _FEW_SHARE):
+    elif used_boxes > max(_MANY_BOXES, agreed_boxes / _FEW_SHARE):
         yield (
-            f"only {counted_boxes} of {located} boxes lie on the road and agree with other frames. "
+            f"only {agreed_boxes} of {used_boxes} boxes lie on the road and agree with other frames. "
             "Check the camera file and the clock."
         )

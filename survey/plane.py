@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ..runtime.camera import Floats, Points
 
-WGS84 = pyproj.Geod(ellps="WGS84")
+MAX_RADIUS_M = 2_500_000  # where lengths are 4% too long
+_WGS84 = pyproj.Geod(ellps="WGS84")
 
 
 class Plane:
@@ -39,14 +40,14 @@ class Plane:
         return np.asarray(self._geodesics(points, points + directions)[0] % 360)
 
     def directions(self, places: Floats, bearings_deg: Floats) -> Points:
-        longitudes, latitudes, _ = WGS84.fwd(
+        longitudes, latitudes, _ = _WGS84.fwd(
             list(places[:, 1]), list(places[:, 0]), list(bearings_deg), [1.0] * len(places)
         )
         return unit(self.points(np.column_stack([latitudes, longitudes])) - self.points(places))
 
     def _geodesics(self, starts: Points, ends: Points) -> list[Floats]:
         first, second = (self.places(np.append(points, [0, 0])).T[::-1] for points in (starts, ends))
-        return [values[:-2] for values in WGS84.inv(*first, *second)]
+        return [values[:-2] for values in _WGS84.inv(*first, *second)]
 
 
 def unit(vectors: Points) -> Points:

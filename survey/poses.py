@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from ..runtime.camera import Floats, Points
 from ..runtime.gps.fix import Fix
-from ..runtime.gps.track import Track
+from ..runtime.gps.track import STANDSTILL_M, Track
 from ..runtime.utc import SECOND_NS
 from .arrays import Flags, Groups, Ints, Table
 from .plane import Plane
 
-STEP_M = 3.0  # a shorter step's direction is mostly the receiver's noise
-STANDING_MPS = 0.4
-MAX_REVERSE_MPS, MAX_REVERSE_M = 7.0, 200.0
+_STEP_M = 3.0  # a shorter step's direction is mostly the receiver's noise
+_STOPPED_MPS, _STANDING_MPS, _CREEPING_MPS = 0.1, 0.4, 1.0
+_MAX_REVERSE_MPS, _MAX_REVERSE_M = 7.0, 200.0
 _CUSP_RAD = np.radians(125)
 _LONG_STOP_S = 5.0
 _MAX_TURN_RAD = np.radians(150)
@@ -55,7 +55,7 @@ def poses_at(frame_times_ns: Ints, fixes: Sequence[Fix], plane: Plane) -> Poses:
     times_ns, antenna = times_ns[~blind], antenna[~blind]
 
     speed_mps = _speeds_mps(times_ns, antenna, track, plane)
-    moving = (speed_mps > STANDING_MPS) & (_reported(fixes, "speed_mps", times_ns, np.inf) > STANDING_MPS / 2)
+    moving = _moving(antenna, speed_mps, _reported(fixes, "speed_mps", times_ns, np.inf), stretch)
     facing, gear, has_heading = np.full(len(antenna), 1j), np.ones(len(antenna)), np.zeros(len(antenna), bool)
     at_fix = np.isin(times_ns, track.times_utc_ns)
     for rows in slices_of(stretch):
@@ -100,12 +100,20 @@ def _speeds_mps(times_ns: Ints, antenna: Points, track: Track, plane: Plane) -> 
     return np.asarray(np.nan_to_num(np.fmax(before, after)) * SECOND_NS / _WINDOW_NS)
 
 
+def _moving(antenna: Points, speed_mps: Floats, reported_mps: Floats, stretch: Ints) -> Flags:
+    """A queue creeps as slowly as a standing receiver drifts, but it gets farther."""
+    spells, rows = Groups(stretch + np.cumsum(_steps(speed_mps > _CREEPING_MPS))), np.arange(len(antenna))
+    gets_far = (np.abs(antenna[spells.max(rows)] - antenna[spells.min(rows)]) > STANDSTILL_M)[spells.of_row]
+    is_plain = (speed_mps > _STANDING_MPS) & (reported_mps > _STANDING_MPS / 2)
+    return np.asarray(is_plain | (gets_far & (speed_mps <= _CREEPING_MPS) & (reported_mps > _STOPPED_MPS)))
+
+
 def _nodes(antenna: Points, usable: Flags) -> Ints:
     """Rows at least a step apart, or the first and last of a drive too short for that."""
     rows = np.flatnonzero(usable)
     nodes, last = [], complex(np.inf)
     for row, point in zip(rows.tolist(), antenna[rows].tolist(), strict=True):
-        if abs(point - last) >= STEP_M:
+        if abs(point - last) >= _STEP_M:
             nodes.append(row)
             last = point
     return rows[[0, -1]] if len(nodes) == 1 < len(rows) else np.array(nodes, np.int64)
@@ -122,7 +130,7 @@ def _gears(steps: Points, durations_s: Floats) -> Floats:
     """A track that doubles back on the spot has changed gear. Whatever is fast or long was driven forwards."""
     legs = Groups(np.cumsum(np.append(False, np.abs(np.angle(steps[1:] / steps[:-1])) > _CUSP_RAD)))
     lengths_m = legs.sum(np.abs(steps))
-    forwards = (legs.max(np.abs(steps) / durations_s) > MAX_REVERSE_MPS) | (lengths_m > MAX_REVERSE_M)
+    forwards = (legs.max(np.abs(steps) / durations_s) > _MAX_REVERSE_MPS) | (lengths_m > _MAX_REVERSE_M)
     known = np.flatnonzero(forwards) if forwards.any() else np.array([lengths_m.argmax()])
     numbers = np.arange(len(legs))
     last_known = known[np.maximum(np.searchsorted(known, numbers, side="right") - 1, 0)]

@@ -23,7 +23,7 @@ from .findings import Findings, open_findings
 from .geopackage import replacing_geopackage, write_geopackage
 from .kml import write_kml
 from .layer import line_layer
-from .notes import drive_notes
+from .notes import survey_notes
 from .page import report_page
 from .request import REQUEST_NAME, Request
 from .road_files import RoadFile, read_roads
@@ -93,9 +93,9 @@ def write_report(request: Request, out: Path, progress: Progress = silent) -> Su
                 f"No road in {request.roads.path} runs within {SNAP_M:g} m of the drive. "
                 "Check that it covers this area and states the right coordinate system, or leave --roads out."
             )
-        notes = _notes(findings)
+        notes = survey_notes(findings)
         if strays := np.count_nonzero(placed.segment < 0):
-            notes.append(f"{strays} defects lie over {SNAP_M:g} m from every road, and are in no segment.")
+            notes.append(f"Defects over {SNAP_M:g} m from every road are in no segment: {strays} of {len(defects)}.")
 
         box_count = len(findings.defect_of_box)
         every_photo = request.all_photos or box_count <= ALL_PHOTOS_UP_TO
@@ -143,13 +143,3 @@ def _require_own_folder(out: Path, findings: Findings, request: Request) -> None
         require_no_outputs(out, (name for name in OUTPUT_NAMES if name != CROPS))  # an interrupted report leaves that
     if request.roads and request.roads.path.resolve() in [(out / name).resolve() for name in OUTPUT_NAMES]:
         raise InputError(f"{request.roads.path} would be overwritten by the report. Choose another --out folder.")
-
-
-def _notes(findings: Findings) -> list[str]:
-    agreed = np.append(findings.defects.confirmed, False)[findings.defect_of_box]
-    placed = {drive: len(rows) for drive, rows, _ in findings.by_drive(np.flatnonzero(agreed))}
-    return [
-        f"{drive.folder.resolve().name}: {note}"
-        for drive in findings.drives
-        for note in drive_notes(drive, placed.get(drive, 0))
-    ]

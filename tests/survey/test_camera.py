@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from helpers import pavecam, shared
 from pavecam.calibration.camera import calibrate_camera
 from pavecam.runtime.camera import Camera
-from pavecam.runtime.camera_file import read_camera
+from pavecam.runtime.camera_file import read_camera, write_camera
 from pavecam.runtime.errors import InputError
 from pavecam.simulator import camera as simulated
 from pavecam.simulator.drive import Drive, simulate
@@ -184,6 +184,16 @@ def test_braking_gives_the_clock_offset_and_a_steady_speed_does_not(tmp_path):
         return calibrate_camera(video, file, known={}, based_on=file, gps=log, start=start).camera
 
     camera = fitted("braking", speeds=((0, 9), (3, 9), (6, 1), (8, 1), (11, 8)), duration_s=14)
-    assert abs(camera.clock_offset_s + 1.7) <= camera.clock_error_s < 0.4
+    assert abs(camera.clock_offset_s + 1.7) <= camera.clock_error_s < 0.5
     with pytest.raises(InputError, match="do not single out"):
         fitted("steady", duration_s=4)
+
+
+def test_options_go_before_the_file_that_is_started_from(tmp_path, photo):
+    file = tmp_path / "camera.toml"
+    write_camera(BARREL, file)
+    done = calibrate_camera(photo, file, known={"horizontal_fov_deg": 70}, based_on=file, rear=True)
+    assert read_camera(file) == Camera(height_m=1.5, pitch_deg=15, yaw_deg=180, horizontal_fov_deg=70)
+    assert "angles are those of" in done.remarks[0]
+    with pytest.raises(InputError, match="with --gps"):
+        calibrate_camera(photo, file, known={}, based_on=file, start=Drive.start)

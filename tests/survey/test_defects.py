@@ -8,6 +8,7 @@ import pytest
 
 from helpers import rows
 from pavecam.runtime.camera_file import read_camera
+from pavecam.runtime.errors import InputError
 from pavecam.simulator.camera import Camera
 from pavecam.simulator.course import Bend
 from pavecam.simulator.damage import Damage
@@ -171,3 +172,24 @@ def test_pitching_does_not_stretch_potholes(tmp_path):
     drive = drive_over(*map(pothole, range(20, 600, 11)), metres=620, **ROUGH)
     lengths_m = numbers(defects(surveyed(tmp_path, drive)), "length_m")
     assert sum(length_m > 1 for length_m in lengths_m) <= 1
+
+
+@pytest.mark.parametrize("speed_mps", [0.15, 0.35])
+def test_damage_passed_in_a_creeping_queue_is_found(tmp_path, speed_mps):
+    end_s = 6 + 35 / speed_mps
+    speeds = (0, 10), (3, 10), (6, speed_mps), (end_s, speed_mps), (end_s + 3, 10)
+    drive = drive_over(*map(pothole, range(20, 110, 10)), speeds=speeds, duration_s=end_s + 5, frames_per_s=5)
+    score = scored(drive, surveyed(tmp_path, drive))
+    assert (score.found, score.twice, score.false) == (9, 0, 0)
+
+
+def test_the_repeated_boxes_of_a_wait_raise_no_doubt_of_the_camera(tmp_path):
+    folder = logged(tmp_path, drive_over(pothole(51), speeds=STOP, duration_s=20), spacing_m=0)
+    assert not report([folder], folder).notes
+
+
+def test_drives_too_far_apart_for_one_map_are_refused(tmp_path):
+    drive = drive_over(pothole(30))
+    assert len(defects(surveyed(tmp_path, drive, replace(drive, origin=(60.0, 25.0))))) == 2
+    with pytest.raises(InputError, match="a report of its own"):
+        surveyed(tmp_path, drive, replace(drive, origin=(-33.9, 151.2)))
