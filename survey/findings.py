@@ -13,7 +13,7 @@ from ..runtime.errors import InputError
 from .agreement import confirmed
 from .arrays import Flags, Groups, Ints
 from .coverage import Pieces, chained, seen_and_driven, view_spans_m
-from .decisions import UNDECIDED, read_verdicts
+from .decisions import REJECTED, UNDECIDED, read_verdicts
 from .defects import Defects, measured
 from .drives import Drive
 from .merging import merged
@@ -40,9 +40,14 @@ class Findings:
     driven: Pieces
 
     def verdicts(self) -> Ints:
-        """Each defect's. Where regrouping has put accepted and rejected boxes together, the damage stays."""
+        """Each defect's. Where regrouping has put accepted and rejected boxes together, the damage stays.
+
+        So does damage that a rejected box or two were merged into: they must make half of a pass's boxes.
+        """
         verdicts, placed = np.full(len(self.defects), UNDECIDED), self.defect_of_box >= 0
         np.maximum.at(verdicts, self.defect_of_box[placed], self.box_verdicts[placed])
+        rejected = np.bincount(self.defect_of_box[placed & (self.box_verdicts == REJECTED)], minlength=len(verdicts))
+        verdicts[(verdicts == REJECTED) & (2 * rejected * self.defects.passes < self.defects.sightings)] = UNDECIDED
         return verdicts
 
     def counted(self) -> Flags:

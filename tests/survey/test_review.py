@@ -104,6 +104,16 @@ def test_an_unconfirmed_box_counts_once_accepted(tmp_path):
     assert report([folder], folder).defects == {"pothole": 1}
 
 
+def test_a_rejected_stray_box_hides_no_damage_that_another_drive_finds(tmp_path):
+    stray = logged(tmp_path, drive_over())
+    with closing(sqlite3.connect(stray / "drive.sqlite")) as log, log:
+        log.execute("INSERT INTO detections VALUES (1, 15, 'pothole', 0.9, 600, 300, 680, 330, x'00')")
+    with open_findings([stray]) as findings:
+        store_verdict(findings.drives[0], np.array([0]), REJECTED, findings.classes)
+    report([stray, logged(tmp_path, later(drive_over(pothole(33))))], tmp_path / "both")
+    assert [(row["passes"], row["review"]) for row in defects(tmp_path / "both")] == [("2", "unreviewed")]
+
+
 def test_only_the_reviews_own_page_is_served(folder):
     with serve_review(folder) as server:
         assert server.server_address[0] == "127.0.0.1"
