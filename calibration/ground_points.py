@@ -97,5 +97,5 @@ def _angles_deg(rotation: Floats) -> dict[str, float]:
     if np.cos(pitch) < 1e-6:  # looking straight down, yaw and roll are the same turn
         yaw, roll = np.arctan2(-turn[0, 1], turn[1, 1]), 0.0
     return dict(
-        zip(("pitch_deg", "yaw_deg", "roll_deg"), np.degrees([pitch, yaw, roll]).round(2).tolist(), strict=True)
+        zip(("pitch_deg", "yaw_deg", "roll_deg"), (np.degrees([pitch, yaw, roll]).round(2) + 0.0).tolist(), strict=True)
     )

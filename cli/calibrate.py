@@ -86,5 +86,5 @@ def calibrate_camera(
         )
     found = calibration.camera
     results.print(*calibration.remarks, sep="\n", end="\n" * bool(calibration.remarks))
-    results.print(f"Pitch {found.pitch_deg:.1f}°, yaw {found.yaw_deg:.1f}°, roll {found.roll_deg:.1f}°: {out}")
+    results.print(f"Pitch {found.pitch_deg:g}°, yaw {found.yaw_deg:g}°, roll {found.roll_deg:g}°: {out}")
     results.print(f"Check that the squares in {calibration.grid} are a metre wide and follow the lane.")

@@ -1,5 +1,6 @@
 """Tables as columns of arrays, and work on groups of their rows."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -39,6 +40,12 @@ def counted_ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """Each row's number, beside each of the `counts` whole numbers from its start."""
     rows = np.repeat(np.arange(len(starts)), counts)
     return rows, np.arange(len(rows)) + (starts - np.cumsum(counts) + counts)[rows]
+
+
+def slices_of(labels: Ints) -> list[slice]:
+    """Each stretch of equal labels."""
+    bounds = [0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]
+    return [slice(start, stop) for start, stop in itertools.pairwise(bounds) if stop > start]
 
 
 def overlapping_pairs(lows: Floats, highs: Floats) -> Iterator[tuple[Ints, Ints]]:

@@ -21,6 +21,7 @@ from .layer import point_layer, texts
 from .matching import match
 from .plane import Plane, line_tree, squares
 from .report import GEOPACKAGE
+from .request import GIVE_A_REPORT
 from .sightings import SIGMAS_IN_95
 from .tables import write_table
 
@@ -30,7 +31,6 @@ CHANGES_CSV = "changes.csv"
 NEW, GROWN, UNCHANGED, GONE = "new", "grown", "unchanged", "gone"
 NOT_RESURVEYED, FIRST_SURVEYED = "not resurveyed", "first surveyed"
 CHANGES = (NEW, GROWN, UNCHANGED, GONE, NOT_RESURVEYED, FIRST_SURVEYED)
-_REMEDY = "Give a folder written by pavecam report or replay."
 # Times the old extent, plus this, is beyond the error of measuring; which is far larger if a camera was only guessed.
 _GROWTH, _GUESSED_GROWTH = {"m": (1.25, 0.5), "m2": (1.5, 0.15)}, {"m": (2.5, 1.0), "m2": (6.0, 1.0)}
 _OWN_SIGMA_M = {"calibrated": 0.25, "default": 1.5}
@@ -81,8 +81,8 @@ class _Survey:
 
 def _read(folder: Path) -> _Survey:
     path = folder if folder.is_file() else folder / GEOPACKAGE
-    require_file(path, _REMEDY)
-    with open_geopackage(path, _REMEDY) as package:
+    require_file(path, GIVE_A_REPORT)
+    with open_geopackage(path, GIVE_A_REPORT) as package:
         rows = [[fields[name] for name in _FIELDS] for _, fields in package.features("defects")]
         coverage = [shapely.get_coordinates(line)[:, ::-1] for line, _ in package.features("coverage")]
     if not coverage:

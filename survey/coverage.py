@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..runtime.camera import Floats, Points
-from .arrays import Ints, Table, counted_ranges, joined, union
+from .arrays import Ints, Table, counted_ranges, joined, slices_of, union
 from .drives import Drive
-from .poses import Poses, slices_of
+from .poses import Poses
 from .sightings import Views
 
 PIECE_M = 5.0

@@ -68,7 +68,7 @@ def measured(seen: Sightings, groups: Groups, drive: Drive, poses: Poses) -> Def
     # Pitching shifts each frame's view along the road, so what was seen whole is no longer than one frame shows it.
     nod_m = GATE_SIGMAS * np.hypot(seen.along_sigma_m, seen.along_sigma_m[sharpest][of_row])
     in_one_place = groups.min(np.abs(middle_m - middle_m[sharpest][of_row]) < nod_m)
-    is_whole = in_one_place & ~groups.min(seen.end_is_cut.any(axis=1))
+    is_whole = in_one_place & ~groups.min(np.logical_or(*seen.end_is_cut.T))
     longest_m = np.where(is_whole, groups.max(_spans_in_frame_m(middle_m, seen.length_m, frames)), np.inf)
     gps_error_m = np.hypot(
         camera.gps_error_m * np.maximum(poses.hdop[pose] / 1.5, 1), drive.clock_error_s * poses.speed_mps[pose]

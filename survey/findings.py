@@ -11,14 +11,14 @@ from ..runtime.camera import Camera
 from ..runtime.drive_log import DriveReader
 from ..runtime.errors import InputError
 from .agreement import confirmed
-from .arrays import Flags, Groups, Ints
+from .arrays import Flags, Groups, Ints, slices_of
 from .coverage import Pieces, chained, seen_and_driven, view_spans_m
 from .decisions import REJECTED, UNDECIDED, read_verdicts
 from .defects import Defects, measured
 from .drives import Drive
 from .merging import merged
 from .plane import MAX_RADIUS_M, Plane
-from .poses import poses_at, slices_of
+from .poses import poses_at
 from .sightings import sightings_of, views_of
 from .tracking import track
 

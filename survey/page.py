@@ -13,6 +13,7 @@ import numpy as np
 import shapely
 
 from ..runtime.utc import iso_times
+from .arrays import Ints
 from .colours import CONDITION_COLOURS, class_colour
 from .condition import BANDS, SURVEYED_SHARE, measure_of
 from .decisions import REJECTED, UNDECIDED
@@ -85,7 +86,7 @@ def report_page(
     )
 
 
-def _worst_first(defects: Layer, segments: Layer) -> Any:
+def _worst_first(defects: Layer, segments: Layer) -> Ints:
     ranks = np.append(np.inf, np.ma.filled(segments.columns["rank"].astype(float), np.inf))
     return np.argsort(ranks[np.ma.filled(defects.columns["segment"], 0)], kind="stable")
 

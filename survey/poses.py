@@ -1,6 +1,5 @@
 """Where the vehicle was, which way it faced and whether it was reversing, from its fixes."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from ..runtime.camera import Floats, Points
 from ..runtime.gps.fix import Fix
 from ..runtime.gps.track import STANDSTILL_M, Track
 from ..runtime.utc import SECOND_NS
-from .arrays import Flags, Groups, Ints, Table
+from .arrays import Flags, Groups, Ints, Table, slices_of
 from .plane import Plane
 
 _STEP_M = 3.0  # a shorter step's direction is mostly the receiver's noise
@@ -73,12 +72,6 @@ def poses_at(frame_times_ns: Ints, fixes: Sequence[Fix], plane: Plane) -> Poses:
     poses = Poses(times_ns, antenna, facing, gear, has_heading, speed_mps, hdop, odometer_m, run, passage)
     first_ns, last_ns = (frame_times_ns.min(), frame_times_ns.max()) if len(frame_times_ns) else (1, 0)
     return poses.take((first_ns <= times_ns) & (times_ns <= last_ns))
-
-
-def slices_of(labels: Ints) -> list[slice]:
-    """Each stretch of equal labels."""
-    bounds = [0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]
-    return [slice(start, stop) for start, stop in itertools.pairwise(bounds) if stop > start]
 
 
 def _steps(values: NDArray[Any]) -> NDArray[Any]:

@@ -14,6 +14,7 @@ from ..runtime.errors import InputError, require_file
 from .road_files import RoadFile
 
 REQUEST_NAME = "survey.json"
+GIVE_A_REPORT = "Give a folder that holds a report; pavecam report writes one from a drive."
 
 
 class Request(BaseModel):
@@ -43,7 +44,7 @@ class Request(BaseModel):
     @classmethod
     def read(cls, folder: Path) -> "Request":
         path = folder / REQUEST_NAME
-        require_file(path, "Give a folder written by pavecam report or replay.")
+        require_file(path, GIVE_A_REPORT)
         try:
             request = cls.model_validate(json.loads(path.read_bytes()))
         except ValueError as error:

@@ -10,8 +10,10 @@ from pavecam.runtime.detector import Detector
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.replay import replay
 from pavecam.survey.report import report
+from surveys import drive_over, logged, pothole
 
 STORED = Path(__file__).parent.parent / "stored"
+DRIVE = drive_over(pothole(30))
 
 
 @pytest.fixture
@@ -40,9 +42,9 @@ def test_geojson_holds_the_same_as_the_table(drive, tmp_path):
     )
 
 
-def test_a_shorter_report_removes_only_its_own_stale_photos(drive, tmp_path):
-    first, out = drive("first"), tmp_path / "out"
-    report([first, drive("second")], out)
+def test_a_shorter_report_removes_only_its_own_stale_photos(tmp_path):
+    first, out = logged(tmp_path, DRIVE), tmp_path / "out"
+    report([first, logged(tmp_path, DRIVE)], out)
     (out / "crops" / "mine.jpg").write_text("kept")
     count = report([first, first / "drive.sqlite"], out).detections.total()
     assert count == len(rows(out / "detections.csv")) == len(list((out / "crops").iterdir())) - 1
@@ -68,9 +70,9 @@ def test_a_name_like_a_formula_stays_text(drive, clip, tmp_path):
     assert features(tmp_path / "out")[0]["properties"]["source"] == "=1+1.mp4"
 
 
-def test_another_drives_folder_is_not_written_into(drive):
+def test_another_drives_folder_is_not_written_into(tmp_path):
     with pytest.raises(InputError, match="already holds a drive"):
-        report([drive("first")], drive("second"))
+        report([logged(tmp_path, DRIVE)], logged(tmp_path, DRIVE))
 
 
 @pytest.mark.parametrize(
@@ -82,8 +84,8 @@ def test_another_drives_folder_is_not_written_into(drive):
         ("UPDATE drive SET facts = '{}'", "cannot be read"),
     ],
 )
-def test_an_unreadable_drive_is_named(drive, tmp_path, change, cause):
-    folder = drive("drive")
+def test_an_unreadable_drive_is_named(tmp_path, change, cause):
+    folder = logged(tmp_path, DRIVE)
     with closing(sqlite3.connect(folder / "drive.sqlite")) as database:
         database.executescript(change)
     with pytest.raises(InputError, match=cause):
