@@ -1,15 +1,18 @@
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from helpers import SquareFinder, rows
 from pavecam.runtime.detector import Detector
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.replay import replay
 from pavecam.survey.report import report
+from pavecam.survey.tables import csv_table, write_table
 from surveys import drive_over, logged, pothole
 
 STORED = Path(__file__).parent.parent / "stored"
@@ -26,7 +29,7 @@ def drive(clip, gps_log, tmp_path):
 
 
 def features(out):
-    return json.loads((out / "detections.geojson").read_text())["features"]
+    return json.loads((out / "detections.geojson").read_bytes())["features"]
 
 
 def test_geojson_holds_the_same_as_the_table(drive, tmp_path):
@@ -108,3 +111,23 @@ def test_a_format_1_drive_opens_whole(tmp_path):
     assert row.items() >= expected.items()
     assert (tmp_path / row["photo"]).read_bytes() == b"\xff\xd8\xff\xd9"
     assert len(rows(tmp_path / "track.csv")) == 2
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.none() | st.lists(st.sampled_from([*'=-,"\\\n\t a%ß', "null"]), max_size=3).map("".join),
+            st.none() | st.integers(-90, 90),
+        ),
+        max_size=3,
+    )
+)
+def test_a_table_is_the_same_by_rows_and_by_columns(tmp_path_factory, cells):
+    folder, columns = tmp_path_factory.getbasetemp(), ("name", "latitude", "longitude")
+    table = [(name, latitude, latitude and latitude / 8) for name, latitude in cells]
+    with ExitStack() as files, csv_table(folder / "rows.csv", columns) as add:
+        write_table(files, folder / "detections.csv", columns, table)
+        for row in table:
+            add(row)
+    assert (folder / "detections.csv").read_bytes() == (folder / "rows.csv").read_bytes()
+    assert [tuple(feature["properties"].values()) for feature in features(folder)] == table
