@@ -14,6 +14,7 @@ from ..runtime.errors import InputError, require_file
 from .road_files import RoadFile
 
 REQUEST_NAME = "survey.json"
+GIVE_A_REPORT = "Give a folder that holds a report; pavecam report writes one from a drive."
 
 
 class Request(BaseModel):
@@ -34,12 +35,20 @@ class Request(BaseModel):
         roads = self.roads and replace(self.roads, path=change(self.roads.path))
         return self.model_copy(update={"drives": list(map(change, self.drives)), "roads": roads})
 
+    @staticmethod
+    def is_in(folder: Path) -> bool:
+        """Whether the folder holds a report, even a newer pavecam's, and not some other program's survey.json."""
+        path = folder / REQUEST_NAME
+        return path.is_file() and b'"format_version"' in path.read_bytes()
+
     @classmethod
     def read(cls, folder: Path) -> "Request":
         path = folder / REQUEST_NAME
-        require_file(path, "Give a folder written by pavecam report or replay.")
+        require_file(path, GIVE_A_REPORT)
         try:
             request = cls.model_validate(json.loads(path.read_bytes()))
         except ValueError as error:
-            raise InputError(f"{path} is damaged or from a newer pavecam. Run pavecam report again.") from error
+            raise InputError(
+                f"{path} is damaged or from a newer pavecam. Write a new report with pavecam report."
+            ) from error
         return request._with_paths(lambda each: (folder / each).resolve())

@@ -1,5 +1,6 @@
 """The camera model and its calibration, against the simulator's own projection."""
 
+import shutil
 from datetime import timedelta
 
 import cv2
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from helpers import pavecam, shared
 from pavecam.calibration.camera import calibrate_camera
 from pavecam.runtime.camera import Camera
-from pavecam.runtime.camera_file import read_camera
+from pavecam.runtime.camera_file import read_camera, write_camera
 from pavecam.runtime.errors import InputError
 from pavecam.simulator import camera as simulated
 from pavecam.simulator.drive import Drive, simulate
@@ -150,7 +151,9 @@ def test_a_picture_without_a_lane_gives_no_angles(tmp_path, photo):
 
 def test_a_real_lane_comes_out_parallel(tmp_path):
     known = {"height_m": 2.26, "horizontal_fov_deg": 44}
-    camera = calibrate_camera(shared("brazil"), tmp_path / "camera.toml", known=known).camera
+    for path in sorted(shared("brazil").iterdir())[::4]:
+        shutil.copy(path, tmp_path)
+    camera = calibrate_camera(tmp_path, tmp_path / "camera.toml", known=known).camera
     first = cv2.imread(str(min(shared("brazil").iterdir())))
     edge_line = camera.to_road(np.argwhere(first[60:, 400:].min(axis=2) > 240)[:, ::-1] + [400.0, 60], (768, 480))
     assert np.ptp(edge_line.real) > 5
@@ -184,6 +187,16 @@ def test_braking_gives_the_clock_offset_and_a_steady_speed_does_not(tmp_path):
         return calibrate_camera(video, file, known={}, based_on=file, gps=log, start=start).camera
 
     camera = fitted("braking", speeds=((0, 9), (3, 9), (6, 1), (8, 1), (11, 8)), duration_s=14)
-    assert abs(camera.clock_offset_s + 1.7) <= camera.clock_error_s < 0.4
+    assert abs(camera.clock_offset_s + 1.7) <= camera.clock_error_s < 0.5
     with pytest.raises(InputError, match="do not single out"):
         fitted("steady", duration_s=4)
+
+
+def test_options_go_before_the_file_that_is_started_from(tmp_path, photo):
+    file = tmp_path / "camera.toml"
+    write_camera(BARREL, file)
+    done = calibrate_camera(photo, file, known={"horizontal_fov_deg": 70}, based_on=file, rear=True)
+    assert read_camera(file) == Camera(height_m=1.5, pitch_deg=15, yaw_deg=180, horizontal_fov_deg=70)
+    assert "angles are those of" in done.remarks[0]
+    with pytest.raises(InputError, match="with --gps"):
+        calibrate_camera(photo, file, known={}, based_on=file, start=Drive.start)

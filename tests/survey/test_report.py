@@ -1,17 +1,22 @@
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from helpers import SquareFinder, rows
 from pavecam.runtime.detector import Detector
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.replay import replay
 from pavecam.survey.report import report
+from pavecam.survey.tables import csv_table, write_table
+from surveys import drive_over, logged, pothole
 
 STORED = Path(__file__).parent.parent / "stored"
+DRIVE = drive_over(pothole(30))
 
 
 @pytest.fixture
@@ -24,7 +29,7 @@ def drive(clip, gps_log, tmp_path):
 
 
 def features(out):
-    return json.loads((out / "detections.geojson").read_text())["features"]
+    return json.loads((out / "detections.geojson").read_bytes())["features"]
 
 
 def test_geojson_holds_the_same_as_the_table(drive, tmp_path):
@@ -40,9 +45,9 @@ def test_geojson_holds_the_same_as_the_table(drive, tmp_path):
     )
 
 
-def test_a_shorter_report_removes_only_its_own_stale_photos(drive, tmp_path):
-    first, out = drive("first"), tmp_path / "out"
-    report([first, drive("second")], out)
+def test_a_shorter_report_removes_only_its_own_stale_photos(tmp_path):
+    first, out = logged(tmp_path, DRIVE), tmp_path / "out"
+    report([first, logged(tmp_path, DRIVE)], out)
     (out / "crops" / "mine.jpg").write_text("kept")
     count = report([first, first / "drive.sqlite"], out).detections.total()
     assert count == len(rows(out / "detections.csv")) == len(list((out / "crops").iterdir())) - 1
@@ -68,9 +73,9 @@ def test_a_name_like_a_formula_stays_text(drive, clip, tmp_path):
     assert features(tmp_path / "out")[0]["properties"]["source"] == "=1+1.mp4"
 
 
-def test_another_drives_folder_is_not_written_into(drive):
+def test_another_drives_folder_is_not_written_into(tmp_path):
     with pytest.raises(InputError, match="already holds a drive"):
-        report([drive("first")], drive("second"))
+        report([logged(tmp_path, DRIVE)], logged(tmp_path, DRIVE))
 
 
 @pytest.mark.parametrize(
@@ -82,8 +87,8 @@ def test_another_drives_folder_is_not_written_into(drive):
         ("UPDATE drive SET facts = '{}'", "cannot be read"),
     ],
 )
-def test_an_unreadable_drive_is_named(drive, tmp_path, change, cause):
-    folder = drive("drive")
+def test_an_unreadable_drive_is_named(tmp_path, change, cause):
+    folder = logged(tmp_path, DRIVE)
     with closing(sqlite3.connect(folder / "drive.sqlite")) as database:
         database.executescript(change)
     with pytest.raises(InputError, match=cause):
@@ -106,3 +111,23 @@ def test_a_format_1_drive_opens_whole(tmp_path):
     assert row.items() >= expected.items()
     assert (tmp_path / row["photo"]).read_bytes() == b"\xff\xd8\xff\xd9"
     assert len(rows(tmp_path / "track.csv")) == 2
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.none() | st.lists(st.sampled_from([*'=-,"\\\n\t a%ß', "null"]), max_size=3).map("".join),
+            st.none() | st.integers(-90, 90),
+        ),
+        max_size=3,
+    )
+)
+def test_a_table_is_the_same_by_rows_and_by_columns(tmp_path_factory, cells):
+    folder, columns = tmp_path_factory.getbasetemp(), ("name", "latitude", "longitude")
+    table = [(name, latitude, latitude and latitude / 8) for name, latitude in cells]
+    with ExitStack() as files, csv_table(folder / "rows.csv", columns) as add:
+        write_table(files, folder / "detections.csv", columns, table)
+        for row in table:
+            add(row)
+    assert (folder / "detections.csv").read_bytes() == (folder / "rows.csv").read_bytes()
+    assert [tuple(feature["properties"].values()) for feature in features(folder)] == table
