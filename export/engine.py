@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..runtime.backend_choice import open_tensorrt
+from ..runtime.backend_choice import is_installed, open_tensorrt
 from ..runtime.engine_file import ENGINE_SUFFIX
 from ..runtime.errors import BackendError, InputError, require_suffix
 from ..runtime.model_info import FULL_HD
@@ -29,6 +29,8 @@ def export_engine(
         )
     if images and source is None:
         raise InputError("The shipped model is calibrated already. Leave out --images, or name a checkpoint.")
+    if not is_installed("tensorrt"):  # before minutes of calibration
+        raise _not_here(out, "TensorRT is not installed")
     with tempfile.TemporaryDirectory() as folder:
         if source and source.suffix.lower() == ".safetensors":
             from .onnx_file import export_onnx  # torch is slow to import, and a Jetson may have none
@@ -44,8 +46,10 @@ def export_engine(
             backend = open_tensorrt(source, picture, crop)
             backend.plans.save(backend.info.input_size(picture, crop), out)
         except BackendError as error:
-            raise InputError(
-                f"{out} cannot be built here: {error}. Export an .onnx file, and build on the device."
-            ) from error
+            raise _not_here(out, str(error)) from error
     if backend.info.precision == "fp32":
         log.warning("%s runs in FP32. Give --images to calibrate it to FP16, which is faster.", out)
+
+
+def _not_here(out: Path, cause: str) -> InputError:
+    return InputError(f"{out} cannot be built here: {cause}. Export an .onnx file, and build on the device.")

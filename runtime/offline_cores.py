@@ -6,18 +6,21 @@ from pathlib import Path
 
 from .errors import InputError
 
-_OFFLINE_CORES = Path("/sys/devices/system/cpu/offline")
+_CORES = Path("/sys/devices/system/cpu")
 _FIRST_SAFE = (1, 27)
 
 
 def require_safe_cores() -> None:
     """A Jetson's saving power modes switch cores off, and Python 3.10 has no newer ONNX Runtime."""
-    cores = _OFFLINE_CORES.read_text().strip() if platform.machine() == "aarch64" and _OFFLINE_CORES.exists() else ""
-    if not cores:
+    if platform.machine() != "aarch64" or not (_CORES / "present").exists():
+        return
+    # The list named offline also has the empty sockets of a server or a virtual machine.
+    present, online = ((_CORES / name).read_text().strip() for name in ("present", "online"))
+    if present == online:
         return
     for installed in (*distributions(name="onnxruntime"), *distributions(name="onnxruntime-gpu")):
         if tuple(int(part) for part in installed.version.split(".")[:2]) < _FIRST_SAFE:
             raise InputError(
-                f"CPU cores {cores} are switched off, which crashes ONNX Runtime {installed.version}. "
+                f"Of CPU cores {present}, only {online} are on, which crashes ONNX Runtime {installed.version}. "
                 "Choose a power mode with all cores on (sudo nvpmodel), or install ONNX Runtime 1.27 or newer."
             )

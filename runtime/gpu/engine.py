@@ -1,5 +1,8 @@
 """Every call into TensorRT, using only what 10.3 to 11 have in common."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import tensorrt as trt
 
 from ..errors import BackendError
@@ -16,9 +19,19 @@ def require_supported_version() -> None:
         raise BackendError(f"TensorRT {VERSION} is older than 10.3, which JetPack 6.1 brings")
 
 
+@contextmanager
+def _starting() -> Iterator[None]:
+    """The bindings raise a TypeError for a builder or a runtime that they could not make."""
+    try:
+        yield
+    except TypeError as error:
+        raise BackendError("TensorRT cannot start CUDA; the driver may be too old for it") from error
+
+
 def build_plan(model: bytes, size: Size) -> bytes:
     """A strongly typed engine for one input size: its precision is the ONNX file's."""
-    builder = trt.Builder(_LOGGER)
+    with _starting():
+        builder = trt.Builder(_LOGGER)
     # The flag's value differs between versions.
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, _LOGGER)
@@ -41,7 +54,8 @@ class Engine:
     """A loaded plan with one execution context, for one stream."""
 
     def __init__(self, plan: bytes, size: Size) -> None:
-        self._runtime = trt.Runtime(_LOGGER)
+        with _starting():
+            self._runtime = trt.Runtime(_LOGGER)
         self._engine = self._runtime.deserialize_cuda_engine(plan)
         if self._engine is None:
             raise BackendError("TensorRT cannot load the engine")

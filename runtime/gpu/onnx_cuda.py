@@ -1,8 +1,9 @@
 """Running a model with ONNX Runtime's CUDA provider."""
 
-import contextlib
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,21 @@ from ..preprocess import Image, Size
 PROVIDER = "CUDAExecutionProvider"
 
 
+@contextmanager
+def _as_backend_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # ONNX Runtime's errors share no base class
+        raise BackendError(f"ONNX Runtime failed on CUDA ({error})") from error
+
+
 class BoundSession:
     """Each thread keeps its input in one buffer on the device, through I/O binding."""
 
     def __init__(self, session: Any, device_type: str) -> None:
         self._session, self._device_type, self._thread = session, device_type, threading.local()
 
+    @_as_backend_errors()
     def run(self, image: Image) -> RawOutput:
         own = self._thread
         if getattr(own, "shape", None) != image.shape:
@@ -51,21 +61,17 @@ class CudaBackend(Backend):
             raise BackendError("the installed ONNX Runtime has no CUDA provider; onnxruntime-gpu has")
         reference = OnnxBackend(model)
         self.info = reference.info
-        try:
-            with contextlib.redirect_stdout(sys.stderr):
+        with _as_backend_errors():
+            with redirect_stdout(sys.stderr):
                 onnxruntime.preload_dlls()  # finds a CUDA and cuDNN that pip installed
             session = onnxruntime.InferenceSession(
                 reference.model, quiet_options(), [(PROVIDER, {"use_tf32": 0})], enable_fallback=False
             )
-            # Without a driver or its libraries, ONNX Runtime moves to the CPU and raises nothing.
-            if session.get_providers()[0] != PROVIDER:
-                raise BackendError("ONNX Runtime cannot start CUDA; the GPU, its driver, CUDA or cuDNN is missing")
-            self._session = BoundSession(session, "cuda")
-            check_parity(self.run, reference, self.info.input_size(picture, crop))
-        except BackendError:
-            raise
-        except Exception as error:  # ONNX Runtime's errors share no base class
-            raise BackendError(f"ONNX Runtime failed on CUDA ({error})") from error
+        # Without a driver or its libraries, ONNX Runtime moves to the CPU and raises nothing.
+        if session.get_providers()[0] != PROVIDER:
+            raise BackendError("ONNX Runtime cannot start CUDA; the GPU, its driver, CUDA or cuDNN is missing")
+        self._session = BoundSession(session, "cuda")
+        check_parity(self.run, reference, self.info.input_size(picture, crop))
 
     def run(self, image: Image) -> RawOutput:
         return self._session.run(image)

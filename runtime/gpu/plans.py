@@ -35,9 +35,8 @@ class Plans:
         write_engine_file(out, self._reference.model, self._key(size), self.get(size))
 
     def _key(self, size: Size) -> str:
-        return hashlib.sha256(self._reference.model + f"{size} {self._gpu.identity} {VERSION}".encode()).hexdigest()[
-            :32
-        ]
+        target = f"{size} {self._gpu.identity} {VERSION}"
+        return hashlib.sha256(self._reference.model + target.encode()).hexdigest()[:32]
 
     def _cache_path(self, size: Size) -> Path:
         return user_cache_path("pavecam") / "engines" / f"{self._key(size)}.engine"

@@ -87,8 +87,8 @@ class Stream:
 
     def close(self) -> None:
         driver.cuStreamSynchronize(self._stream)
-        self._steps.clear()
         self._owned.close()
+        self._steps.clear()  # last, as they keep alive the engine whose kernels the graph names
 
     def capture(self) -> None:
         """From now on, run the steps as one graph. TensorRT must have run once, to finish setting up."""

@@ -15,6 +15,14 @@ import pytest
 from helpers import ROOT
 
 ENGINE = (ROOT / "runtime" / "gpu" / "engine.py").read_text()
+MISTAKES = [
+    ("execute_async_v3", "execute_async_v2"),
+    ("BuilderFlag.TF32", "BuilderFlag.TF16"),
+    ("shape, shape, shape", "shape"),
+    ("set_tensor_address(tensor, address)", "set_tensor_address(address, tensor)"),
+    ("config.clear_flag", "config.unset_flag"),
+    ("create_execution_context", "create_context"),
+]
 
 
 def valid_python(line):
@@ -27,14 +35,11 @@ def valid_python(line):
     return line
 
 
-@pytest.fixture(scope="module", params=["10", "11"])
-def check(request, tmp_path_factory):
+@pytest.mark.parametrize("major", ["10", "11"])
+def test_our_calls_fit_the_bindings_and_wrong_ones_would_not(major, tmp_path):
     if "TENSORRT_BINDINGS" not in os.environ:
         pytest.skip("TENSORRT_BINDINGS is not set; .ci/run sets it")
-    bindings, folder = (
-        Path(os.environ["TENSORRT_BINDINGS"]).resolve() / request.param,
-        tmp_path_factory.mktemp("tensorrt"),
-    )
+    bindings, folder = Path(os.environ["TENSORRT_BINDINGS"]).resolve() / major, tmp_path
     # The bindings import once the few symbols that they want from TensorRT exist.
     wanted = subprocess.check_output(["nm", "-D", "-u", bindings / "tensorrt_bindings" / "tensorrt.so"], text=True)
     empty = "".join(
@@ -42,7 +47,7 @@ def check(request, tmp_path_factory):
     )
     for library in ("nvinfer", "nvonnxparser", "nvinfer_plugin"):
         subprocess.run(
-            ["gcc", "-shared", "-xc", "-", "-o", folder / f"lib{library}.so.{request.param}"],
+            ["gcc", "-shared", "-xc", "-", "-o", folder / f"lib{library}.so.{major}"],
             input=empty.encode(),
             check=True,
         )
@@ -63,37 +68,14 @@ def check(request, tmp_path_factory):
     )
     (folder / "tensorrt.pyi").write_text(f"# mypy: ignore-errors\n{stub}\n__version__: str\n")
 
-    def errors_in(source):
-        name = f"engine_{abs(hash(source))}.py"  # mypy's cache misses a quick edit of the same length
+    # One run of mypy checks our file and each wrong one.
+    sources = {"engine.py": ENGINE} | {f"wrong{index}.py": ENGINE.replace(*each) for index, each in enumerate(MISTAKES)}
+    for name, source in sources.items():
         (folder / name).write_text(source.replace("from ..", "from pavecam.runtime."))
-        command = [
-            sys.executable,
-            "-m",
-            "mypy",
-            "--config-file=",
-            "--ignore-missing-imports",
-            "--no-site-packages",
-            name,
-        ]
-        return re.findall(r"error: .*", subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout)
-
-    return errors_in
-
-
-def test_our_calls_fit_the_bindings(check):
-    assert check(ENGINE) == []
-
-
-@pytest.mark.parametrize(
-    ("right", "wrong"),
-    [
-        ("execute_async_v3", "execute_async_v2"),
-        ("BuilderFlag.TF32", "BuilderFlag.TF16"),
-        ("shape, shape, shape", "shape"),
-        ("set_tensor_address(tensor, address)", "set_tensor_address(address, tensor)"),
-        ("config.clear_flag", "config.unset_flag"),
-        ("create_execution_context", "create_context"),
-    ],
-)
-def test_a_wrong_call_would_be_noticed(check, right, wrong):
-    assert re.search(r"\[(attr-defined|call-arg|arg-type)]", "".join(check(ENGINE.replace(right, wrong))))
+    options = ["--config-file=", "--ignore-missing-imports", "--no-site-packages", "--cache-dir", os.devnull]
+    output = subprocess.run(
+        [sys.executable, "-m", "mypy", *options, *sources], cwd=folder, capture_output=True, text=True
+    ).stdout
+    assert re.findall(r"^engine.py.*error: .*", output, re.MULTILINE) == []
+    noticed = re.findall(r"^wrong([0-9]+).*\[(?:attr-defined|call-arg|arg-type)]", output, re.MULTILINE)
+    assert set(map(int, noticed)) == set(range(len(MISTAKES)))

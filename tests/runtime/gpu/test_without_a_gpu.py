@@ -1,6 +1,7 @@
 """What can be checked of the GPU paths on any machine. None of it shows that they run on a GPU."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -57,18 +58,24 @@ def library_folder(driver, tmp_path_factory):
 
 @pytest.fixture
 def stand_ins(library_folder, tmp_path):
-    libraries = os.pathsep.join(filter(None, [str(library_folder), os.environ.get("LD_LIBRARY_PATH")]))
+    def first_in(name, folder):
+        return os.pathsep.join(filter(None, [str(folder), os.environ.get(name)]))
+
     return os.environ | {
-        "LD_LIBRARY_PATH": libraries,
-        "PYTHONPATH": str(STAND_INS),
+        "LD_LIBRARY_PATH": first_in("LD_LIBRARY_PATH", library_folder),
+        "PYTHONPATH": first_in("PYTHONPATH", STAND_INS),
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
     }
 
 
 @pytest.fixture
 def detect(tmp_path):
+    """With the shipped network at a small input size, which is quick."""
+    model = re.sub(rb'(?<="side_px":)[0-9]{3}', b"128", SHIPPED_GPU_MODEL.read_bytes())
+    (tmp_path / "small.onnx").write_bytes(model)
     cv2.imwrite(str(tmp_path / "a.png"), marked_picture(size=(640, 360)))
-    return lambda *options, env=None: pavecam("detect", "a.png", "--out", "a.csv", *options, cwd=tmp_path, env=env)
+    command = ["detect", "a.png", "--out", "a.csv", "--model", "small.onnx"]
+    return lambda *options, env=None: pavecam(*command, *options, cwd=tmp_path, env=env)
 
 
 def test_the_kernels_compile_for_orin(driver):
@@ -96,7 +103,7 @@ def test_an_engine_is_cached_until_it_is_stale_or_damaged(detect, stand_ins, tmp
 
 
 def test_an_engine_file_is_used_as_it_is_or_rebuilt_by_name(detect, stand_ins, tmp_path):
-    assert pavecam("export", "--out", "own.engine", cwd=tmp_path, env=stand_ins).returncode == 0
+    assert pavecam("export", "small.onnx", "--out", "own.engine", cwd=tmp_path, env=stand_ins).returncode == 0
     shutil.rmtree(tmp_path / "cache")
     assert "Building" not in detect("--model", "own.engine", env=stand_ins).stderr
     assert (
@@ -118,16 +125,17 @@ def test_an_engine_built_ahead_serves_that_camera_and_crop(clip, stand_ins, tmp_
 
 
 @pytest.mark.parametrize(
-    ("offline", "first_safe", "refused"), [("4-7\n", (99, 0), True), ("\n", (99, 0), False), ("4-7\n", (1, 0), False)]
+    ("online", "first_safe", "refused"), [("0-3", (99, 0), True), ("0-7", (99, 0), False), ("0-3", (1, 0), False)]
 )
 def test_switched_off_cores_are_named_before_they_crash_onnx_runtime(
-    monkeypatch, tmp_path, offline, first_safe, refused
+    monkeypatch, tmp_path, online, first_safe, refused
 ):
-    (tmp_path / "offline").write_text(offline)
-    monkeypatch.setattr(offline_cores, "_OFFLINE_CORES", tmp_path / "offline")
+    for name, cores in {"present": "0-7", "online": online, "offline": "8-63"}.items():
+        (tmp_path / name).write_text(f"{cores}\n")
+    monkeypatch.setattr(offline_cores, "_CORES", tmp_path)
     monkeypatch.setattr(offline_cores, "_FIRST_SAFE", first_safe)
     monkeypatch.setattr("platform.machine", lambda: "aarch64")
-    with pytest.raises(InputError, match="cores 4-7") if refused else nullcontext():
+    with pytest.raises(InputError, match="cores 0-7, only 0-3") if refused else nullcontext():
         offline_cores.require_safe_cores()
 
 
@@ -152,6 +160,7 @@ def test_a_miscompiled_engine_is_neither_used_nor_cached(detect, stand_ins, tmp_
     [
         ([], {"NO_CAPTURE": "1"}, 0, "without a CUDA graph"),
         ([], {"STAND_IN_VERSION": "8.6.2"}, 2, "older than 10.3"),
+        ([], {"OLD_DRIVER": "1"}, 2, "the driver may be too old"),
         (["--model", SHIPPED_MODEL], {}, 2, "quantized for CPUs"),
     ],
 )
@@ -176,6 +185,8 @@ def test_io_binding_gives_the_plain_result():
     images = [probe_image(size, seed, 96) for size in ((96, 64), (64, 128)) for seed in range(2)]
     for image, (boxes_px, _) in zip(images, [bound.run(image) for image in images], strict=True):
         np.testing.assert_allclose(boxes_px, reference.run(image)[0], atol=0.1)
+    with pytest.raises(BackendError, match="ONNX Runtime failed"):
+        bound.run(images[0][..., :2])
 
 
 @pytest.mark.parametrize("fault", ["stale input", "shifted boxes", "one overflow", "best score lost"])

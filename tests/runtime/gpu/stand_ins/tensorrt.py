@@ -17,7 +17,8 @@ NetworkDefinitionCreationFlag = SimpleNamespace(STRONGLY_TYPED=1)
 
 class Builder:
     def __init__(self, logger):
-        pass
+        if "OLD_DRIVER" in os.environ:
+            raise TypeError("pybind11::init(): factory function returned nullptr")
 
     def create_network(self, flags):
         return SimpleNamespace(strongly_typed=flags == 2)
