@@ -1,5 +1,6 @@
 """The parts of a vehicle, for tests and benchmarks: a receiver on a pseudo-terminal, cameras and servers."""
 
+import atexit
 import itertools
 import os
 import random
@@ -14,6 +15,7 @@ import tty
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta, timezone
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -54,8 +56,12 @@ def program(name):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """It stays bound, though deaf, so that the system gives it to no other test. A server can still take it."""
+    holder = socket.socket()
+    atexit.register(holder.close)
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 def listens(port):
@@ -75,9 +81,14 @@ def server(command, port):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def rtsp_server(port, pipeline=NOISE_H264, password=None):
+@cache
+def has_rtsp_server():
     check = [program(SYSTEM_PYTHON), "-c", "import gi; gi.require_version('GstRtspServer', '1.0')"]
-    if subprocess.run(check, capture_output=True).returncode:
+    return subprocess.run(check, capture_output=True).returncode == 0
+
+
+def rtsp_server(port, pipeline=NOISE_H264, password=None):
+    if not has_rtsp_server():
         pytest.skip("GStreamer's RTSP server is not installed (gir1.2-gst-rtsp-server-1.0 and python3-gi)")
     script = Path(__file__).with_name("rtsp_server.py")
     return server([SYSTEM_PYTHON, script, port, pipeline, *filter(None, [password])], port)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +20,7 @@ OPEN_TIMEOUT_S, FRAME_TIMEOUT_S = 8.0, 2.0
 SILENT = "it sends no frames", "Check its cable and its power."
 _MAX_DRIFT = 500e-6
 _SETTLE_NS, _MAX_TRANSIT_NS = 300_000_000, 5 * SECOND_NS
+_MAX_FRAMES_IN_DECODER = 64
 
 
 class Capture(NamedTuple):
@@ -58,27 +60,35 @@ class StreamClock:
 def decode(
     container: InputContainer, stop: threading.Event, origin_ns: Callable[[], int | None] = lambda: None
 ) -> Connection[Capture]:
-    """A live stream's frames, but for the first few: they come in a burst that says nothing about their times."""
+    """A live stream's frames, but for the first few: they come in a burst that says nothing about their times.
+
+    A frame's packet sets its time, as a decoder holds a frame back for each of its threads.
+    """
     if not container.streams.video:
         raise DeviceLost("its stream has no video", "Choose the camera's video stream.")
     use_spare_cores(container.streams.video[0].codec_context)
-    clock, first_ns = StreamClock(), None
-    for frame in _sound_frames(container):
+    packets, frames, first_ns = StreamClock(), StreamClock(), None
+    for frame, arrived_ns in _sound_frames(container):
         if stop.is_set():
             return
-        arrived_ns = time.monotonic_ns()
         first_ns = first_ns or arrived_ns
         if frame.pts is not None and frame.time_base and arrived_ns - first_ns >= _SETTLE_NS // 2:
             stamp_ns = round(frame.pts * frame.time_base * SECOND_NS)
-            capture = clock.capture(VideoPicture(frame), stamp_ns, arrived_ns, origin_ns())
+            picture, taken_ns, _ = packets.capture(VideoPicture(frame), stamp_ns, arrived_ns, origin_ns())
+            capture = frames.capture(picture, stamp_ns, time.monotonic_ns(), taken_ns - stamp_ns)
             if arrived_ns - first_ns >= _SETTLE_NS:
                 yield capture
 
 
-def _sound_frames(container: InputContainer) -> Iterable[VideoFrame]:
+def _sound_frames(container: InputContainer) -> Iterable[tuple[VideoFrame, int]]:
+    """Each with the arrival of its packet."""
+    arrivals_ns: deque[tuple[int | None, int]] = deque(maxlen=_MAX_FRAMES_IN_DECODER)
     for packet in container.demux(container.streams.video[0]):
+        arrivals_ns.append((packet.pts, now_ns := time.monotonic_ns()))
         try:
             frames = packet.decode()
         except ValueError:  # a damaged packet: the next key frame mends the picture
             continue
-        yield from (frame for frame in frames if isinstance(frame, VideoFrame) and not frame.is_corrupt)
+        for frame in frames:
+            if isinstance(frame, VideoFrame) and not frame.is_corrupt:
+                yield frame, dict(arrivals_ns).get(frame.pts, now_ns)

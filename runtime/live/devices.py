@@ -22,6 +22,9 @@ class Trouble(NamedTuple):
     remedy: str
 
 
+NO_SKY = Trouble("the receiver sees too few satellites", "Give its antenna a view of the sky, and a minute.")
+
+
 class DeviceLost(Exception):
     """The message is the cause, fit for the log and the screen: it holds no password."""
 

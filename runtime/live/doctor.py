@@ -20,19 +20,19 @@ from ..pipeline import run_pipeline, worker_count
 from ..utc import SECOND_NS, to_datetime
 from .cameras import choose_camera
 from .capture import OPEN_TIMEOUT_S, SILENT
-from .devices import DeviceLost, Trouble
+from .devices import NO_SKY, DeviceLost, Trouble
 from .disk import free_mb, lacks_room_for
 from .lens import is_covered
 from .navigator import usable
 from .receivers import choose_receiver
-from .serial_receiver import NO_SKY
 from .settings import Settings
 
 Verdict = Literal["ok", "warning", "failed", "skipped"]
 
 _WATCH_S, _GPS_TIMEOUT_S, _TIMED_FRAMES = 2.0, 20.0, 20
 _HIGHWAY_MPS = 100 / 3.6
-_SLOW_SYNC_S, _CLOCK_TOLERANCE_S = 0.5, 5.0
+_SLOW_SYNC_S = 0.5
+_MAX_DELAY_MS, _HARMLESS_DELAY_MS = 1000, 18  # half a metre at 100 km/h
 
 
 class Check(NamedTuple):
@@ -58,7 +58,7 @@ class Doctor:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._picture: Picture | None = None
-        self._reading: Reading | None = None
+        self._readings: list[Reading] = []
         self._needed_per_s = _HIGHWAY_MPS / settings.spacing_m
 
     def checks(self) -> Iterator[tuple[str, Check]]:
@@ -108,20 +108,24 @@ class Doctor:
         if self._settings.gps is None:
             return Check("skipped", "none was given.", "Give --gps.")
         receiver, trouble = choose_receiver(self._settings.gps, self._settings.gps_baud), NO_SKY
+        readings = self._readings = []
         with _stopping_after(_GPS_TIMEOUT_S) as stop, closing(receiver.connect(stop)) as heard:
             for news in heard:
                 if isinstance(news, Trouble):
                     trouble = news
                 elif reading := usable(news):
-                    self._reading = reading
-                    satellites = f" from {reading.satellites} satellites" if reading.satellites else ""
-                    place = f"{reading.fix.latitude:.5f}, {reading.fix.longitude:.5f}"
-                    return Check("ok", f"{receiver.name} has a fix at {place}{satellites}.")
-        raise DeviceLost(*trouble)
+                    readings.append(reading)
+                    if reading.arrived_ns - readings[0].arrived_ns >= _WATCH_S * SECOND_NS:
+                        break
+        if not readings:
+            raise DeviceLost(*trouble)
+        fix, _, satellites = readings[-1]
+        sky = f" from {satellites} satellites" if satellites else ""
+        return Check("ok", f"{receiver.name} has a fix at {fix.latitude:.5f}, {fix.longitude:.5f}{sky}.")
 
     def _backend(self) -> Check:
         settings = self._settings
-        picture = self._picture or BgrPicture(np.zeros((*settings.size_px[::-1], 3), np.uint8))
+        picture = self._picture or BgrPicture(np.zeros((*settings.likely_size()[::-1], 3), np.uint8))
         road = settings.road(picture.size)
         detector = Detector(open_backend(settings.model, settings.backend, picture.size, road))
         for _ in range(2):  # the first round warms it up
@@ -158,13 +162,21 @@ class Doctor:
 
     def _clock(self) -> Check:
         system = f"the system clock says {to_datetime(time.time_ns()):%Y-%m-%d %H:%M:%S} UTC"
-        if self._reading is None:
+        if not self._readings:
             return Check("skipped", f"{system}, and there is no GPS time to compare it with.", "Get a GPS fix first.")
-        gps_ns = self._reading.fix.time_utc_ns + time.monotonic_ns() - self._reading.arrived_ns
-        if abs(time.time_ns() - gps_ns) <= _CLOCK_TOLERANCE_S * SECOND_NS:
-            return Check("ok", f"{system}, as GPS does.")
+        gps_ns = max(each.fix.time_utc_ns - each.arrived_ns for each in self._readings) + time.monotonic_ns()
+        delay_ms = round((time.time_ns() - gps_ns) / 1e6)
+        if not -_HARMLESS_DELAY_MS <= delay_ms <= _MAX_DELAY_MS:
+            return Check(
+                "warning",
+                f"{system}, and GPS says {to_datetime(gps_ns):%Y-%m-%d %H:%M:%S}: {abs(delay_ms) / 1000:.2f} s apart.",
+                "Surveys use GPS time. Set the clock over a network once, to measure gps_delay_ms here.",
+            )
+        finding = f"{system}, and by it fixes come {delay_ms} ms late"
+        if self._settings.gps_delay_ms or delay_ms <= _HARMLESS_DELAY_MS:
+            return Check("ok", f"{finding}.")
         return Check(
             "warning",
-            f"{system}, and GPS says {to_datetime(gps_ns):%Y-%m-%d %H:%M:%S}.",
-            "Surveys use GPS time, so only files' dates are off. To set the clock, use chrony with gpsd.",
+            f"{finding}, which is {delay_ms / 1000 * _HIGHWAY_MPS:.1f} m at 100 km/h.",
+            f"If the clock is set over a network, set gps_delay_ms = {delay_ms}, less a network camera's delay.",
         )

@@ -1,20 +1,16 @@
 """The one thread that writes a live drive, so that a slow disk holds up no camera or receiver."""
 
 import queue
-import re
 import sqlite3
-import tempfile
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
-from ..camera_file import kept_with_drive
-from ..drive_log import AnalysedFrame, DriveFacts, DriveWriter
+from ..drive_log import AnalysedFrame, DriveWriter
 from ..gaps import Gap, Kind
 from ..gps.fix import Reading
 from ..pictures import Frame
@@ -28,17 +24,6 @@ Item = TypeVar("Item")
 _COMMIT_EVERY_S = 0.25
 _MAX_WAITING_FRAMES, _MAX_WAITING_NOTES = 16, 100_000
 _FULL = "the disk was nearly full"
-
-
-def start_drive(out: Path, facts: DriveFacts, camera_file: Path | None = None) -> DriveWriter:
-    """A drive in the next numbered folder. The system's date may be 1970, so it names nothing."""
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".starting-", dir=out) as hidden:
-        with kept_with_drive(camera_file, Path(hidden) / "drive"):
-            drive = DriveWriter(Path(hidden) / "drive", facts, [])
-        numbers = (re.fullmatch(r"drive-([0-9]+)", path.name) for path in out.iterdir())
-        drive.move_to(out / f"drive-{1 + max((int(number[1]) for number in numbers if number), default=0):04}")
-    return drive
 
 
 def _drain(waiting: deque[Item]) -> list[Item]:

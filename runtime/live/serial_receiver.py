@@ -12,14 +12,13 @@ import serial
 
 from ..gps.fix import Reading
 from ..gps.nmea import NmeaReader
-from .devices import Connection, DeviceLost, Trouble, require_device
+from .devices import NO_SKY, Connection, DeviceLost, Trouble, require_device
 
 BAUD_RATES = (9600, 4800, 38_400, 115_200, 57_600, 19_200, 230_400, 460_800)
 """The commonest first."""
 
 _QUIET_S, _SILENCE_S, _JUNK_S = 0.1, 3.0, 1.1
 _KEPT_JUNK_BYTES = 2048
-NO_SKY = Trouble("the receiver sees too few satellites", "Give its antenna a view of the sky, and a minute.")
 _NO_DATE = Trouble("the receiver sends no date", "Switch on its RMC sentence.")
 _NO_NMEA = Trouble("the receiver sends no NMEA at the baud rates tried", "Set it to NMEA, give gps_baud, or use gpsd.")
 

@@ -1,11 +1,13 @@
 """The settings of a live survey, from a TOML file and the command line."""
 
 import ipaddress
+import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 
+from ..backend_choice import BACKENDS
 from ..camera_file import crop_and_clock_offset, read_camera
 from ..errors import InputError, require_file
 from ..pictures import Crop
@@ -13,7 +15,6 @@ from ..preprocess import Size
 from ..sampling import DEFAULT_SPACING_M
 from ..settings_file import read_toml
 
-_LEAST_TOKEN_LENGTH = 12
 _Number = Annotated[float, Field(strict=True)]
 _SidePx = Annotated[int, Field(strict=True, ge=32, le=8192)]
 
@@ -33,7 +34,7 @@ class Settings(BaseModel):
     record: bool = False
     keep_free_mb: Annotated[int, Field(ge=10)] = 100
     model: Annotated[Path, Field(strict=False)] | None = None
-    backend: Literal["auto", "tensorrt", "cuda", "cpu"] = "auto"
+    backend: str = "auto"
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     spacing_m: Annotated[float, Field(gt=0, le=1000)] = DEFAULT_SPACING_M
     every_frame: bool = False
@@ -42,6 +43,13 @@ class Settings(BaseModel):
     status_address: str = "127.0.0.1"
     status_port: Annotated[int, Field(ge=0, le=65_535)] = 8470
     status_token: SecretStr | None = None
+
+    @field_validator("backend")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in ("auto", *BACKENDS):
+            raise ValueError(f"choose auto, {', '.join(BACKENDS)}")
+        return name
 
     @field_validator("crop")
     @classmethod
@@ -60,9 +68,8 @@ class Settings(BaseModel):
     @field_validator("status_token")
     @classmethod
     def _hard_to_guess(cls, token: SecretStr | None) -> SecretStr | None:
-        text = token.get_secret_value() if token is not None else None
-        if text is not None and not (len(text) >= _LEAST_TOKEN_LENGTH and text.isascii() and _fits_a_url(text)):
-            raise ValueError(f"give at least {_LEAST_TOKEN_LENGTH} letters, digits, hyphens or underscores")
+        if token is not None and not re.fullmatch(r"[A-Za-z0-9_-]{12,}", token.get_secret_value()):
+            raise ValueError("give at least 12 letters, digits, hyphens or underscores")
         return token
 
     @model_validator(mode="after")
@@ -76,13 +83,14 @@ class Settings(BaseModel):
             raise ValueError("every_frame and spacing_m contradict each other, so give one of them")
         return self
 
+    def likely_size(self) -> Size:
+        """Of the pictures of a camera that has not answered yet: the size that it was calibrated at, if any."""
+        camera = self.camera and read_camera(self.camera)
+        return (camera.width_px, camera.height_px) if camera and camera.width_px and camera.height_px else self.size_px
+
     def road(self, picture: Size) -> Crop:
         """The part of each picture that is analysed: the crop, or else the camera file's."""
         return crop_and_clock_offset(self.camera, Crop(*self.crop), picture)[0]
-
-
-def _fits_a_url(text: str) -> bool:
-    return all(letter.isalnum() or letter in "-_" for letter in text)
 
 
 def read_settings(path: Path | None, **options: Any) -> Settings:
@@ -98,7 +106,9 @@ def read_settings(path: Path | None, **options: Any) -> Settings:
             ": ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])
             for fault in error.errors()
         )
-        raise InputError(f"{path or 'The options'}: {faults}. The settings are listed in docs/live.md.") from None
+        in_file = any(not fault["loc"] or fault["loc"][0] not in given for fault in error.errors())
+        origin = path if path and in_file else "The options"
+        raise InputError(f"{origin}: {faults}. The settings are listed in docs/live.md.") from None
     if settings.camera:
         read_camera(settings.camera)
     return settings

@@ -24,8 +24,9 @@ from .capture import Camera
 from .dashboard import Dashboard
 from .devices import DeviceLost, Trouble, keep_reading
 from .intake import Intake
-from .journal import Journal, start_drive
+from .journal import Journal
 from .navigator import Navigator, usable
+from .new_drive import start_drive
 from .receivers import choose_receiver
 from .settings import Settings
 from .status import Alarm, Status
@@ -46,15 +47,17 @@ def check_devices(settings: Settings) -> Size:
         choose_receiver(settings.gps, settings.gps_baud)
     try:
         with closing(camera.connect(threading.Event())) as captures:
-            return next((capture.picture.size for capture in captures), settings.size_px)
+            return next((capture.picture.size for capture in captures), settings.likely_size())
     except DeviceLost as error:
         log.warning("The camera is not ready: %s. %s", error, error.remedy)
-        return settings.size_px
+        return settings.likely_size()
 
 
 def _out(settings: Settings) -> Path:
     if settings.out is None:
         raise InputError("No folder was given for the drives. Give one with --out.")
+    if settings.out.is_file():
+        raise InputError(f"{settings.out} is not a folder. Give a folder for the drives with --out.")
     return settings.out
 
 
@@ -75,8 +78,8 @@ class LiveSurvey:
         self._settings, self.stop = settings, stop or threading.Event()
         self._camera = camera or choose_camera(settings.source, settings.size_px, settings.frames_per_s)
         self._receiver = choose_receiver(settings.gps, settings.gps_baud, self._keep_raw) if settings.gps else None
-        picture = picture or (settings.size_px if detector or camera else check_devices(settings))
-        self._road = settings.road(picture)
+        picture = picture or (settings.likely_size() if detector or camera else check_devices(settings))
+        self._road, self._workers = settings.road(picture), worker_count(picture)
         detector = detector or Detector(
             open_backend(settings.model, settings.backend, picture, self._road), settings.threshold
         )
@@ -132,7 +135,7 @@ class LiveSurvey:
                 picture_jpeg = self._dashboard.picture_jpeg
                 start("page", lambda: serve(self._settings, lambda: self.status, picture_jpeg, ended), ended, _HUNG_S)
                 notify("READY=1")
-                run_pipeline(self._intake.due, self._analyse, write, worker_count(self._settings.size_px))
+                run_pipeline(self._intake.due, self._analyse, write, self._workers)
                 notify("STOPPING=1")
                 ended.set()
                 self._intake.presence.end(self._now_ns())

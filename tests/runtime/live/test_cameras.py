@@ -5,17 +5,19 @@ import time
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
+import av
 import cv2
 import numpy as np
 import pytest
 
-from helpers import marked_picture, shared
+from helpers import marked_picture, shared, write_video
 from live_rig import NOISE, free_port, more, program, rtsp_server, wait_for
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.live.background import Background
 from pavecam.runtime.live.cameras import choose_camera
-from pavecam.runtime.live.capture import StreamClock
+from pavecam.runtime.live.capture import StreamClock, decode
 from pavecam.runtime.live.devices import DeviceLost, keep_reading
 from pavecam.runtime.live.lens import is_covered
 from pavecam.runtime.pictures import WHOLE, BgrPicture, view
@@ -84,6 +86,23 @@ def test_delays_on_the_way_do_not_shift_a_frame():
     assert clock.capture(None, 0, 200 * 10**9, origin_ns=0).taken_ns == 200 * 10**9  # on a new clock
 
 
+def test_frames_that_the_decoders_threads_hold_back_keep_their_times(tmp_path, monkeypatch):
+    monkeypatch.setattr("pavecam.runtime.video.usable_cores", lambda: 8)
+    clock = SimpleNamespace(now_ns=0, monotonic_ns=lambda: clock.now_ns)
+    monkeypatch.setattr("pavecam.runtime.live.capture.time", clock)
+    with av.open(write_video(tmp_path / "clip.mp4", map(marked_picture, range(20)), codec="mpeg4")) as video:
+
+        def as_they_are_taken(stream):
+            for index, packet in enumerate(islice(video.demux(stream), 20)):
+                clock.now_ns = 10**9 + index * 40_000_000
+                yield packet
+
+        frames = list(decode(SimpleNamespace(streams=video.streams, demux=as_they_are_taken), threading.Event()))
+    squares_px = [np.argmax(view(each.picture, WHOLE.region((320, 192)), 320)[80, :, 0] > 150) for each in frames]
+    assert [each.taken_ns for each in frames] == [10**9 + (left_px - 32) // 2 * 40_000_000 for left_px in squares_px]
+    assert min(each.transit_ns for each in frames) >= 40_000_000
+
+
 @pytest.mark.parametrize("ending", ["", " ! videoconvert ! video/x-raw,format=BGR ! appsink drop=true"])
 def test_a_pipeline_gives_its_pictures_in_their_colours(ending):
     program("gst-launch-1.0")
@@ -101,18 +120,22 @@ def test_a_pipelines_own_delay_does_not_shift_its_frames():
     assert capture.taken_ns + capture.transit_ns <= time.monotonic_ns()
 
 
+@pytest.mark.usefixtures("impatient")
 def test_a_pipeline_that_hangs_or_dies_is_started_again():
     program("gst-launch-1.0")
     with watching(NOISE) as (more_frames, causes):
         for fault in (signal.SIGSTOP, signal.SIGKILL):
             more_frames()
+            launcher = wait_for(launchers)[0]
             causes.clear()
-            os.kill(wait_for(launchers)[0], fault)
-            wait_for(lambda: causes)
+            with suppress(ProcessLookupError):
+                os.kill(launcher, fault)
+            wait_for(lambda launcher=launcher: causes and launcher not in launchers())
         more_frames()
     wait_for(lambda: not launchers())
 
 
+@pytest.mark.usefixtures("impatient")
 def test_an_rtsp_camera_may_be_absent_freeze_and_restart():
     port = free_port()
     with watching(f"rtsp://admin:{SECRET}@127.0.0.1:{port}/road") as (more_frames, causes):

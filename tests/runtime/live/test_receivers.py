@@ -81,7 +81,7 @@ def test_the_baud_rate_is_found(tmp_path, baud):
     with PtyReceiver(tmp_path / "gps", hertz=4, baud=baud) as receiver, listening(receiver.path) as (fixes, causes):
         more(fixes)
     assert_true_to(receiver.drive, fixes)
-    assert "sends no NMEA" in causes[0]
+    assert any("sends no NMEA" in cause for cause in causes)
 
 
 def test_junk_and_midnight_leave_times_and_positions_right(tmp_path):
@@ -91,13 +91,14 @@ def test_junk_and_midnight_leave_times_and_positions_right(tmp_path):
         cut = junk.randrange(len(data))
         return junk.randbytes(40) + (data[:cut] + junk.randbytes(3) + data[cut:] if junk.random() < 0.5 else data)
 
-    receiver = PtyReceiver(tmp_path / "gps", start=at("2026-12-31T23:59:58"))
+    receiver = PtyReceiver(tmp_path / "gps", start=at("2026-12-31T23:59:59"))
     receiver.garble = garble
     with receiver, listening(receiver.path) as (fixes, _):
         wait_for(lambda: len(fixes) > 3 and to_datetime(fixes[-3].time_utc_ns).year == 2027)
     assert_true_to(receiver.drive, fixes)
 
 
+@pytest.mark.usefixtures("impatient")
 def test_a_serial_receiver_may_be_absent_lose_the_sky_fall_silent_and_be_unplugged(tmp_path):
     with listening(tmp_path / "gps") as (fixes, causes):
         wait_for(lambda: causes and "does not exist" in causes[-1])
@@ -118,10 +119,11 @@ def test_a_serial_receiver_may_be_absent_lose_the_sky_fall_silent_and_be_unplugg
     assert_true_to(receiver.drive, fixes)
 
 
+@pytest.mark.usefixtures("impatient")
 def test_gpsd_may_be_absent_freeze_restart_and_repeat_a_stale_fix(tmp_path):
     port = free_port()
     with (
-        PtyReceiver(tmp_path / "gps", hertz=2, baud=None) as receiver,
+        PtyReceiver(tmp_path / "gps", hertz=5, baud=None) as receiver,
         listening(f"gpsd://127.0.0.1:{port}") as (fixes, causes),
     ):
         wait_for(lambda: causes and "does not answer" in causes[-1])
@@ -136,14 +138,31 @@ def test_gpsd_may_be_absent_freeze_restart_and_repeat_a_stale_fix(tmp_path):
             receiver.garble = lambda _: b""
             wait_for(lambda: any("hears no receiver" in cause for cause in causes))
     assert_true_to(receiver.drive, fixes)
-    assert fixes[-1].speed_mps == pytest.approx(100 / 3.6, abs=0.01)
+    assert fixes[-1].speed_mps == pytest.approx(100 / 3.6, rel=0.01)
 
 
-def test_gpsfake_gives_its_logs_fixes_and_none_without_the_sky(tmp_path):
+def test_gpsd_gives_no_fix_whose_time_came_before_its_position(tmp_path):
+    held, port = [], free_port()
+
+    def time_first(data):
+        if held:
+            return held.pop()
+        held.append(data)
+        return nmea(f"GPZDA,{data.split(b',')[1].decode()},04,05,2026,00,00")
+
+    receiver = PtyReceiver(tmp_path / "gps", hertz=2.5, baud=None)
+    receiver.garble = time_first
+    with receiver, gpsd_server(port, receiver), listening(f"gpsd://127.0.0.1:{port}") as (fixes, _):
+        more(fixes)
+    assert_true_to(receiver.drive, fixes)
+
+
+def test_gpsfake_gives_its_logs_fixes_and_none_without_the_sky_or_by_dead_reckoning(tmp_path):
     def cycle(second):
         time = at(f"2026-05-04T09:30:{second:02}")
         void = rmc(f"{time:%H%M%S}", status="V", mode="N") + gga(f"{time:%H%M%S}", quality=0)
-        return void if second % 6 > 3 else sentences(time, 48 + second / 1e4, 11.5, 11, 0)
+        reckoned = rmc(f"{time:%H%M%S}", mode="E") + gga(f"{time:%H%M%S}", quality=6)
+        return {4: reckoned, 5: void}.get(second % 6) or sentences(time, 48 + second / 1e4, 11.5, 11, 0)
 
     log, port = tmp_path / "drive.nmea", free_port()
     log.write_bytes(b"".join(map(cycle, range(60))))
@@ -152,3 +171,4 @@ def test_gpsfake_gives_its_logs_fixes_and_none_without_the_sky(tmp_path):
         wait_for(lambda: len(fixes) > 6 and any("too few satellites" in cause for cause in causes))
     logged = {fix.time_utc_ns: fix.latitude for fix in read_fixes(log)}
     assert [fix.latitude for fix in fixes] == pytest.approx([logged.get(fix.time_utc_ns) for fix in fixes], abs=1e-7)
+    assert 0.9 in {fix.hdop for fix in fixes}

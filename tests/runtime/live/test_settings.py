@@ -8,7 +8,8 @@ from pavecam.runtime.live.settings import Settings, read_settings
 def test_the_sample_is_valid_and_the_manual_explains_every_key():
     assert read_settings(ROOT / "scripts" / "live.toml").source == "/dev/video0"
     manual = (ROOT / "docs" / "live.md").read_text(encoding="utf-8")
-    assert [key for key in Settings.model_fields if f"| `{key}` |" not in manual] == []
+    keys = "".join(row.split("|")[1] for row in manual.splitlines() if row.startswith("|"))
+    assert [key for key in Settings.model_fields if f"`{key}`" not in keys] == []
 
 
 def test_options_override_the_file_whose_paths_lie_beside_it(tmp_path):
@@ -33,6 +34,7 @@ def test_options_override_the_file_whose_paths_lie_beside_it(tmp_path):
         ("spacing_m = 3\nevery_frame = true", "contradict"),
         ("crop = [0, 40, 100, 90]", "crop: give left, top"),
         ('out = ""', "out: "),
+        ('backend = "gpu"', "backend: choose auto, tensorrt"),
         ('status_address = "0.0.0.0"', "needs a token"),
         ('status_address = "my-jetson"', "status_address: "),
         ('status_token = "s3cr3t"', "status_token: give at least 12"),
@@ -45,3 +47,8 @@ def test_a_mistake_is_named_and_no_secret_is(tmp_path, text, message):
     with pytest.raises(InputError, match=rf"live\.toml.*{message}") as raised:
         read_settings(path)
     assert "s3cr3t" not in str(raised.value)
+
+
+def test_a_wrong_option_is_not_blamed_on_the_file():
+    with pytest.raises(InputError, match=r"^The options: threshold"):
+        read_settings(ROOT / "scripts" / "live.toml", threshold=2.0)

@@ -52,6 +52,7 @@ def test_neither_a_taken_port_nor_stalled_viewers_stop_the_survey(tmp_path, capl
         assert get(port, "/picture.jpg")[1].startswith(b"\xff\xd8")
 
 
+@pytest.mark.usefixtures("impatient")
 def test_a_phone_shows_the_survey_and_its_alarms(tmp_path):
     playwright = pytest.importorskip("playwright.sync_api")
     camera, port, backend, errors = BenchCamera(), free_port(), SquareFinder(), []

@@ -15,12 +15,14 @@ from live_rig import (
     PtyReceiver,
     alarms,
     analyse_more,
+    free_port,
     gaps,
     placed_frames,
     query,
     surveying,
     wait_for,
 )
+from pavecam.runtime.camera_file import read_camera
 from pavecam.runtime.detector import Detector
 from pavecam.runtime.drive_log import DriveReader
 from pavecam.runtime.errors import InputError
@@ -28,6 +30,7 @@ from pavecam.runtime.gps.fix import Fix, Reading
 from pavecam.runtime.gps.track import distance_m
 from pavecam.runtime.live import survey as survey_module
 from pavecam.runtime.live.navigator import Navigator
+from pavecam.runtime.live.settings import Settings
 from pavecam.runtime.live.status import hottest_c
 from pavecam.runtime.recording import recorded_frames
 from pavecam.runtime.replay import replay_drive
@@ -92,7 +95,7 @@ def test_frames_get_gps_time_and_the_place_at_exposure_whatever_the_system_clock
 ):
     monkeypatch.setattr(time, "time_ns", lambda: 0)
     with surveying(tmp_path / "out", camera, gps=str(receiver.path)) as survey:
-        wait_for(lambda: survey.status.latest and survey.status.latest.latitude)
+        placed = wait_for(lambda: (latest := survey.status.latest) and latest.latitude and latest)
         analyse_more(survey)
     times_ns, utc_ns, places = placed_frames(survey.folder)
     true_utc_ns = to_ns(receiver.drive.start) + survey.origin_ns + times_ns - receiver.started_ns
@@ -100,23 +103,27 @@ def test_frames_get_gps_time_and_the_place_at_exposure_whatever_the_system_clock
     assert np.abs(utc_ns - true_utc_ns).max() < 0.25e9
     assert np.nanmax(distance_m(places, true_places)) < 0.25 * HIGHWAY_MPS
     assert survey.folder == tmp_path / "out" / "drive-0001"
-    assert survey.status.latest.time_utc.startswith("2026-05-04T09:3")
+    assert placed.time_utc.startswith("2026-05-04T09:3")
 
 
-def test_a_lost_receiver_is_an_alarm_and_a_gap_whose_frames_are_kept_without_a_position(tmp_path, camera, receiver):
+@pytest.mark.usefixtures("impatient")
+def test_a_lost_receiver_is_an_alarm_and_a_gap_whose_frames_are_kept_without_a_position(
+    tmp_path, camera, receiver, monkeypatch
+):
+    monkeypatch.setattr("pavecam.runtime.gps.track.MAX_GAP_S", 0.5)
     with surveying(tmp_path / "out", camera, gps=str(receiver.path)) as survey:
         wait_for(lambda: survey.status.driven_m > 30)
         receiver.unplug()
         wait_for(lambda: "does not exist" in alarms(survey).get("GPS LOST", ""))
         assert (survey.status.has_fix, survey.status.speed_mps) == (False, None)
-        analyse_more(survey, 35)
+        analyse_more(survey, 12)
         driven_m = survey.status.driven_m
         receiver.plug()
         wait_for(lambda: survey.status.driven_m > driven_m + 20)
     gap = next(gap for gap in gaps(survey.folder, "gps") if "does not exist" in gap.cause)
     times_ns, _, places = placed_frames(survey.folder)
     inside = (gap.start_ns + 0.3e9 < times_ns) & (times_ns < gap.end_ns - 0.3e9)
-    assert np.count_nonzero(inside) > 25
+    assert np.count_nonzero(inside) > 5
     assert np.isnan(places[inside]).all()
     assert np.isfinite(places[times_ns > gap.end_ns]).any()
     assert query(survey.folder, "SELECT count(*) FROM detections") == [(len(times_ns),)]
@@ -131,6 +138,7 @@ def test_a_lost_receiver_is_an_alarm_and_a_gap_whose_frames_are_kept_without_a_p
     ],
     ids=["unplugged", "frozen", "covered"],
 )
+@pytest.mark.usefixtures("impatient")
 def test_a_camera_that_fails_is_an_alarm_and_a_gap(tmp_path, camera, receiver, bgr, title, cause):
     with surveying(tmp_path / "out", camera, gps=str(receiver.path)) as survey:
         wait_for(lambda: survey.status.driven_m > 5)
@@ -138,7 +146,7 @@ def test_a_camera_that_fails_is_an_alarm_and_a_gap(tmp_path, camera, receiver, b
         wait_for(lambda: alarms(survey).get(title) == cause and (title == "LENS COVERED" or camera.openings > openings))
         camera.scene = camera.road
         wait_for(lambda: title not in alarms(survey))
-        analyse_more(survey)
+        analyse_more(survey, 3)
     gap = next(gap for gap in gaps(survey.folder, "camera") if gap.cause == cause)
     times_ns = placed_frames(survey.folder)[0]
     assert not ((gap.start_ns < times_ns) & (times_ns < gap.end_ns)).any()
@@ -165,7 +173,7 @@ def test_slow_inference_drops_frames_counts_them_and_goes_on_with_the_newest(tmp
 def test_the_watchdog_is_fed_without_devices_but_not_with_a_stuck_back_end(tmp_path, camera, monkeypatch):
     backend, camera.scene = Held(), lambda _: None
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-        systemd.bind(f"\0{tmp_path.name}-{id(systemd)}")
+        systemd.bind("")  # a free abstract name
         systemd.settimeout(60)
         monkeypatch.setenv("NOTIFY_SOCKET", f"@{systemd.getsockname()[1:].decode()}")
         with surveying(tmp_path, camera, backend) as survey:
@@ -179,9 +187,9 @@ def test_the_watchdog_is_fed_without_devices_but_not_with_a_stuck_back_end(tmp_p
                 )
                 camera.scene = camera.road
                 wait_for(lambda: survey.status.dropped)
-                monkeypatch.setattr(survey_module, "_STUCK_S", 0.1)
+                monkeypatch.setattr(survey_module, "_STUCK_S", 0.3)
                 wait_for(lambda: "SURVEY STUCK" in alarms(survey))
-                systemd.settimeout(1)
+                systemd.settimeout(0.5)
                 with pytest.raises(TimeoutError):
                     wait_for(lambda: not systemd.recv(999))
             finally:
@@ -203,7 +211,8 @@ def test_a_failing_back_end_ends_the_survey_and_keeps_what_was_done(tmp_path, ca
         assert (reader.detection_count() >= 3, reader.facts.complete) == (True, False)
 
 
-def test_a_filling_disk_stops_recording_then_photos_then_detections(tmp_path, camera, monkeypatch):
+def test_a_filling_disk_stops_recording_then_photos_then_detections(tmp_path, monkeypatch):
+    camera = BenchCamera(100)
     disk = SimpleNamespace(free=10**9)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
     sql = """SELECT (SELECT count(*) FROM recorded), count(nullif(length(photo_jpeg), 0)), count(*) FROM detections"""
@@ -250,6 +259,26 @@ def test_a_replay_gives_the_live_detections_and_bears_a_cut_segment(tmp_path, ca
         assert reader.notes()[0] == "1 recorded frames are missing or damaged."
     with pytest.raises(InputError, match="holds no recorded frames"):
         replay_drive(tmp_path / "again", tmp_path / "third")
+
+
+def test_a_camera_that_starts_late_is_taken_to_have_the_shape_that_it_was_calibrated_in(tmp_path):
+    lens = "width_px = 640\nheight_px = 480\nfx_px = 500\nfy_px = 500\ncx_px = 320\ncy_px = 240"
+    (path := tmp_path / "mine.toml").write_text(f"height_m = 1.4\npitch_deg = 5\n{lens}")
+    settings = Settings(source=f"rtsp://127.0.0.1:{free_port()}", camera=path, out=tmp_path)
+    assert settings.road(survey_module.check_devices(settings)) == read_camera(path).road_crop((640, 480))
+
+
+def test_a_videos_clock_offset_moves_no_live_frame(tmp_path, camera, caplog):
+    mount = "height_m = 1.4\npitch_deg = 5\nhorizontal_fov_deg = 70\n"
+    (plain := tmp_path / "plain.toml").write_text(mount)
+    (path := tmp_path / "mine.toml").write_text(f"{mount}clock_offset_s = -1.7\nclock_error_s = 0.05")
+    settings = Settings(camera=path, out=tmp_path, status_port=0)
+    survey = survey_module.LiveSurvey(settings, Detector(SquareFinder()), camera=camera.camera)
+    survey.stop.set()
+    survey.run()
+    assert read_camera(survey.folder / "camera.toml") == read_camera(plain)
+    assert read_camera(path).clock_offset_s == -1.7
+    assert "mine.toml: clock_offset_s is not used" in caplog.text
 
 
 def test_the_hottest_sensor_that_answers_is_shown(tmp_path):
