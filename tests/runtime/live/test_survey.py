@@ -37,6 +37,7 @@ from pavecam.runtime.replay import replay_drive
 from pavecam.runtime.sampling import Sampler
 from pavecam.runtime.utc import to_ns
 from pavecam.simulator.drive import Drive
+from pavecam.survey import drives
 
 
 @pytest.fixture
@@ -279,6 +280,14 @@ def test_a_videos_clock_offset_moves_no_live_frame(tmp_path, camera, caplog):
     assert read_camera(survey.folder / "camera.toml") == read_camera(plain)
     assert read_camera(path).clock_offset_s == -1.7
     assert "mine.toml: clock_offset_s is not used" in caplog.text
+
+
+@pytest.mark.parametrize(("delay_ms", "error_s"), [(0, 0.3), (80, 0.1)])
+def test_the_stated_error_allows_for_a_delay_that_is_not_set(tmp_path, camera, receiver, delay_ms, error_s):
+    with surveying(tmp_path / "out", camera, gps=str(receiver.path), gps_delay_ms=delay_ms) as survey:
+        wait_for(lambda: survey.status.driven_m)
+    with closing(DriveReader(survey.folder)) as reader:
+        assert drives.Drive(reader, None, {}).camera.clock_error_s == error_s
 
 
 def test_the_hottest_sensor_that_answers_is_shown(tmp_path):
