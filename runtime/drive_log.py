@@ -24,9 +24,10 @@ from .model_info import ModelInfo
 from .pictures import Crop, Frame
 
 LOG_NAME = "drive.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks the last two columns of fixes, which are then read as unknown
 _APPLICATION_ID = int.from_bytes(b"pave", "big")
 _COMMIT_EVERY_S = 0.5
+_ADD_FIX = f"INSERT INTO fixes VALUES ({', '.join('?' * len(Fix._fields))})"
 
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -34,7 +35,7 @@ PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE drive (facts TEXT NOT NULL);
 CREATE TABLE fixes (
     time_utc_ns INTEGER NOT NULL, latitude REAL NOT NULL, longitude REAL NOT NULL,
-    altitude_m REAL, speed_mps REAL, course_deg REAL, hdop REAL
+    altitude_m REAL, speed_mps REAL, course_deg REAL, hdop REAL, altitude_ellipsoid_m REAL, accuracy_m REAL
 );
 CREATE TABLE frames (
     id INTEGER PRIMARY KEY, source TEXT NOT NULL, frame INTEGER NOT NULL, time_ns INTEGER NOT NULL,
@@ -95,19 +96,6 @@ class AnalysedFrame:
     photos_jpeg: Sequence[bytes]  # empty bytes where a full disk left no room for a photo
 
 
-class LoggedDetection(NamedTuple):
-    source: str
-    frame: int
-    time_ns: int
-    class_name: str
-    confidence: float
-    x1: float
-    y1: float
-    x2: float
-    y2: float
-    photo_jpeg: bytes
-
-
 class Recorded(NamedTuple):
     """Where a frame's JPEG lies in the recording."""
 
@@ -134,7 +122,7 @@ class DriveWriter:
         self._open(folder)
         self._database.executescript(f"BEGIN; {_SCHEMA}")
         self._database.execute("INSERT INTO drive VALUES (?)", [facts.model_dump_json()])
-        self._database.executemany("INSERT INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?)", fixes)
+        self._database.executemany(_ADD_FIX, fixes)
         self.commit()
 
     def _open(self, folder: Path) -> None:
@@ -168,7 +156,7 @@ class DriveWriter:
 
     def add_readings(self, readings: Iterable[Reading]) -> None:
         for reading in readings:
-            fix_id = self._database.execute("INSERT INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?)", reading.fix).lastrowid
+            fix_id = self._database.execute(_ADD_FIX, reading.fix).lastrowid
             self._database.execute("INSERT INTO arrivals VALUES (?, ?)", (fix_id, reading.arrived_ns))
 
     def add_gaps(self, gaps: Iterable[Gap]) -> None:
@@ -256,11 +244,6 @@ class DriveReader:
 
     def detection_count(self) -> int:
         return int(self._value("SELECT count(*) FROM detections"))
-
-    def detections(self) -> Iterator[LoggedDetection]:
-        query = """SELECT source, frame, time_ns, class, confidence, x1, y1, x2, y2, photo_jpeg
-            FROM detections JOIN frames ON frames.id = frame_id ORDER BY detections.id"""
-        return map(LoggedDetection._make, self.rows(query))
 
     def _value(self, query: str) -> Any:
         return next(self.rows(query))[0]

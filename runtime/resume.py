@@ -18,14 +18,12 @@ class ResumedWriter(DriveWriter):
         with closing(DriveReader(folder)) as begun:
             if begun.facts.model_dump(exclude=_MAY_DIFFER) != facts.model_dump(exclude=_MAY_DIFFER):
                 raise InputError(f"{folder} was begun with another model or start. Delete it, or choose a new --out.")
-            ((self._frames_done,),) = begun.rows("SELECT count(*) FROM frames")
+            ((self._done_ns,),) = begun.rows("SELECT max(time_ns) FROM frames")
         self._facts = facts
         self._open(folder)
         self.commit()
 
     def missing(self, due: Iterable[Frame | None]) -> Iterator[Frame | None]:
-        """Frames are logged in order, so those done are the first. Decoding them again keeps sampling in step."""
-        seen = 0
+        """Those after the last one logged. The earlier ones are decoded again, which keeps sampling in step."""
         for frame in due:
-            seen += frame is not None
-            yield frame if seen > self._frames_done else None
+            yield frame if frame and (self._done_ns is None or frame.time_ns > self._done_ns) else None

@@ -23,7 +23,7 @@ SIGNATURE = re.compile(rb"\A(?:....(?:ftyp|moov|mdat|wide)|RIFF....AVI |\x1aE\xd
 
 _MARKS = (b"gpmd\0\0\0\0", b"camm\0\0\0\0", b"freeGPS ", b"Pittasoft", b"]$GPRMC", b"]$GNRMC")
 _SIGNATURE_BYTES, _END_BYTES = 1000, 4 << 20
-_TAGS = ("GPS*", "SampleTime", "SampleDuration", "Warning")
+_TAGS = ("GPS*", "GoPro_GPSA", "SampleTime", "SampleDuration", "Warning")
 _MAX_DOP = 20.0
 _LONGEST_VIDEO_S = 1e6
 INSTALLING = "Install it with sudo apt install libimage-exiftool-perl, or on macOS with brew install exiftool."
@@ -74,7 +74,7 @@ def _samples(video: Path, in_packets: bool) -> list[_Sample]:
         raise InputError(f"Reading the GPS inside {video} needs ExifTool. {INSTALLING} Or give a log with --gps.")
     # -ee3 reads every packet, which only TS needs. An absolute path cannot be taken for an option.
     command = ["exiftool", "-config", "", "-ee3" if in_packets else "-ee", "-api", "LargeFileSupport=1"]
-    command += ["-n", "-a", "-G3", "-s", "-t", *(f"-{tag}" for tag in _TAGS), str(video.absolute())]
+    command += ["-n", "-u", "-a", "-G3", "-s", "-t", *(f"-{tag}" for tag in _TAGS), str(video.absolute())]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=os.environ | {"TZ": "UTC"})
     if result.returncode and not result.stdout:
         cause = result.stderr.decode(errors="replace").strip() or "it is damaged"
@@ -103,11 +103,13 @@ def _fixes(sample: _Sample, following: _Sample, log: Log) -> Iterator[Fix]:
     if log.dated and first_ns and next_ns and length_ns / 2 < next_ns - first_ns < length_ns * 1.5:
         length_ns = next_ns - first_ns
     tied = not log.dated or in_video_ns is None
+    is_gopro, is_camm = "GPSSpeed3D" in sample, "GPSHorizontalAccuracy" in sample
+    # GoPros measure from sea level since the HERO8, and then say so; older ExifTools have no name for that tag.
+    on_ellipsoid = is_camm or (is_gopro and not {"GPSAltitudeSystem", "GoPro_GPSA"} & sample.keys())
     for index in range(count):
         latitude, longitude, altitude_m, speed_kph, course_deg, dop = (
             number(value(f"GPS{tag}", index)) for tag in ("Latitude", "Longitude", "Altitude", "Speed", "Track", "DOP")
         )
-        is_gopro = "GPSSpeed3D" in sample
         if is_gopro:  # its speed's unit differs between ExifTool's versions, and its "error" is the dilution
             speed_kph, dop = None, dop or number(value("GPSHPositioningError", index))
         if log.dated and len(stamps) >= count:
@@ -123,7 +125,9 @@ def _fixes(sample: _Sample, following: _Sample, log: Log) -> Iterator[Fix]:
                 log.ties_ns.append((in_video_ns, first_ns))
                 tied = True
             speed_mps = None if speed_kph is None or "GPSSpeedRef" in sample else speed_kph / 3.6
-            yield Fix(time_ns, latitude, longitude, altitude_m, speed_mps, course_deg, dop)
+            ellipsoid_m = altitude_m if on_ellipsoid else None
+            accuracy_m = number(value("GPSHorizontalAccuracy", index)) or None
+            yield Fix(time_ns, latitude, longitude, altitude_m, speed_mps, course_deg, dop, ellipsoid_m, accuracy_m)
 
 
 def _ns(seconds: str | None) -> int | None:

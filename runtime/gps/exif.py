@@ -80,5 +80,5 @@ def _fix(gps: dict[str | None, Any]) -> Fix | str:
     altitude_m = number(str(gps.get("GPSAltitude")))
     if altitude_m and gps.get("GPSAltitudeRef") in (1, b"\1"):
         altitude_m = -altitude_m
-    fix = Fix(0, latitude, longitude, altitude_m)
+    fix = Fix(0, latitude, longitude, altitude_m, accuracy_m=number(str(gps.get("GPSHPositioningError"))) or None)
     return flaw(fix, dated=False) or fix

@@ -12,10 +12,17 @@ class Fix(NamedTuple):
     time_utc_ns: int
     latitude: float
     longitude: float
-    altitude_m: float | None = None
+    altitude_m: float | None = None  # above sea level, unless the source has only the one above the ellipsoid
     speed_mps: float | None = None
     course_deg: float | None = None
     hdop: float | None = None
+    altitude_ellipsoid_m: float | None = None
+    accuracy_m: float | None = None  # horizontal, by the receiver's own estimate
+
+    @property
+    def elevation_m(self) -> float | None:
+        """Above sea level."""
+        return None if self.altitude_m == self.altitude_ellipsoid_m else self.altitude_m
 
 
 class Reading(NamedTuple):
@@ -24,6 +31,11 @@ class Reading(NamedTuple):
     fix: Fix
     arrived_ns: int
     satellites: int | None = None
+
+
+def above_ellipsoid_m(elevation_m: float | None, geoid_m: float | None) -> float | None:
+    """A receiver without a model of the geoid gives its height as 0."""
+    return elevation_m + geoid_m if elevation_m is not None and geoid_m else None
 
 
 def flaw(fix: Fix, dated: bool = True) -> str | None:

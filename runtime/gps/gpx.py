@@ -11,12 +11,12 @@ from dateutil.parser import isoparse
 from ..errors import InputError
 from ..utc import to_ns
 from ..xml_files import closed_elements
-from .fix import Fix
+from .fix import Fix, above_ellipsoid_m
 from .log import NO_FIX, Log, number
 
 logger = logging.getLogger(__name__)
 
-_EXTRAS = ("ele", "speed", "course", "hdop")
+_EXTRAS = ("ele", "speed", "course", "hdop", "geoidheight")
 _FIELDS = frozenset({"time", "fix", *_EXTRAS})
 
 
@@ -67,4 +67,6 @@ def _fix(point: Element, values: dict[str, str]) -> Fix | str:
         return "points whose lat or lon is not a decimal number"
     # GPX defines its times as UTC.
     time_ns = to_ns(time if time.tzinfo else time.replace(tzinfo=timezone.utc))
-    return Fix(time_ns, latitude, longitude, *(number(values.get(name)) for name in _EXTRAS))
+    elevation_m, speed_mps, course_deg, hdop, geoid_m = (number(values.get(name)) for name in _EXTRAS)
+    ellipsoid_m = above_ellipsoid_m(elevation_m, geoid_m)
+    return Fix(time_ns, latitude, longitude, elevation_m, speed_mps, course_deg, hdop, ellipsoid_m)

@@ -11,7 +11,7 @@ from operator import xor
 from typing import BinaryIO
 
 from ..utc import DAY_NS, SECOND_NS, to_ns
-from .fix import Fix, Reading
+from .fix import Fix, Reading, above_ellipsoid_m
 from .log import NO_FIX, Log
 
 # Only the look-ahead tells a log without checksums from a sentence that junk cut short.
@@ -39,6 +39,7 @@ class _Cycle:
     speed_mps: float | None = None
     course_deg: float | None = None
     hdop: float | None = None
+    geoid_m: float | None = None
     satellites: int | None = None
     finished: bool = False
 
@@ -142,7 +143,8 @@ def _nearest(cycle: _Cycle, known_ns: int) -> int:
 
 def _reading(cycle: _Cycle, time_ns: int) -> Reading:
     assert cycle.position is not None
-    fix = Fix(time_ns, *cycle.position, cycle.altitude_m, cycle.speed_mps, cycle.course_deg, cycle.hdop)
+    ellipsoid_m = above_ellipsoid_m(cycle.altitude_m, cycle.geoid_m)
+    fix = Fix(time_ns, *cycle.position, cycle.altitude_m, cycle.speed_mps, cycle.course_deg, cycle.hdop, ellipsoid_m)
     return Reading(fix, cycle.arrived_ns, cycle.satellites)
 
 
@@ -158,13 +160,14 @@ def _read_rmc(cycle: _Cycle, fields: list[str]) -> None:
 
 
 def _read_gga(cycle: _Cycle, fields: list[str]) -> None:
-    _, latitude, north, longitude, east, quality, satellites, hdop, altitude_m, *_ = fields
+    _, latitude, north, longitude, east, quality, satellites, hdop, altitude_m, *rest = fields
     if quality not in _MEASURED_QUALITIES:
         cycle.void = True
         return
     position = _degrees(latitude, north), _degrees(longitude, east)
     cycle.position, cycle.hdop, cycle.altitude_m = cycle.position or position, _optional(hdop), _optional(altitude_m)
     cycle.satellites = int(satellites) if satellites.isdigit() else None
+    cycle.geoid_m = _optional(rest[1]) if len(rest) > 1 else None
 
 
 def _read_zda(cycle: _Cycle, fields: list[str]) -> None:

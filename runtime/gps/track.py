@@ -1,5 +1,6 @@
 """The position at any moment of a drive, between the fixes around it."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ MAX_GAP_S = 5.0
 MAX_SPARSE_GAP_S = 20.0
 STANDSTILL_M, MAX_STANDSTILL_S = 15.0, 300.0
 _MAX_STRAY_FIXES = 10
+_NOMINAL_MPS = 10.0
 
 
 def distance_m(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -76,7 +78,22 @@ class Track:
         known = (elapsed_ns == 0) | ((elapsed_ns > 0) & self._bridged[before])
         return np.where(known[..., None], places, np.nan)
 
-    def covers_any(self, start_ns: int, end_ns: int) -> bool:
-        """Whether any moment from start to end has a position."""
-        first, last = np.searchsorted(self.times_utc_ns, [start_ns, end_ns + 1])
-        return bool(last > first or not np.isnan(self.positions(start_ns)[0]))
+
+def merged(preferred: list[Fix], other: list[Fix]) -> list[Fix]:
+    """`other` only fills gaps: two receivers' fixes by turns would look like swerving."""
+    is_missing = np.isnan(Track(preferred).positions(_columns(other)[0])[:, 0])
+    return sorted([*preferred, *itertools.compress(other, is_missing)], key=lambda fix: fix.time_utc_ns)
+
+
+def apart_m(one: list[Fix], other: list[Fix]) -> float:
+    """The usual distance between two logs at the same moment, or 0 if they share none."""
+    times_ns, places = _columns(other)
+    distances_m = distance_m(places, Track(one).positions(times_ns))
+    return 0.0 if np.isnan(distances_m).all() else float(np.nanmedian(distances_m))
+
+
+def nominal_times_ns(fixes: Sequence[Fix | str]) -> NDArray[np.int64]:
+    """For photos without times: as if driven at a steady pace, which is all that a survey needs of them."""
+    places = np.array([fix[1:3] if isinstance(fix, Fix) else (np.nan, np.nan) for fix in fixes], np.float64)
+    steps_s = np.fmax(1.0, distance_m(places[:-1], places[1:]) / _NOMINAL_MPS)
+    return np.append(0, np.cumsum(steps_s) * SECOND_NS).astype(np.int64)

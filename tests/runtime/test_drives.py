@@ -340,7 +340,7 @@ def test_a_resumed_replay_analyses_only_what_is_missing_and_gives_the_same_log(c
         detector = detector or Detector(SquareFinder())
         replay_timeline(open_timeline([card]), folder, detector, 5.0, WHOLE, progress=count, **options)
         with closing(DriveReader(folder)) as drive:
-            return drive.facts, drive.fixes(), list(drive.detections())
+            return drive.facts, drive.fixes(), list(drive.rows("SELECT * FROM frames JOIN detections USING (id)"))
 
     with pytest.raises(KeyboardInterrupt):
         run(out, stop_after=8)

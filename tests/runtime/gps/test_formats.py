@@ -37,7 +37,7 @@ def gpx(*point_times, encoding="utf-8", head=""):
 def test_the_sentences_of_one_instant_make_one_fix(read):
     (fix,) = read(gga("093000.25"), rmc("093000.25"))
     assert fix.time_utc_ns == 1_777_887_000_250_000_000
-    assert fix[1:] == pytest.approx((48.1, 11.4, 520.5, 5.14444, 90, 0.9), abs=1e-5)
+    assert fix[1:] == pytest.approx((48.1, 11.4, 520.5, 5.14444, 90, 0.9, 567.5, None), abs=1e-5)
 
 
 def test_south_and_west_are_negative(read):
@@ -113,6 +113,14 @@ def test_gpx_times_become_utc(read, encoding):
         " 2026-05-04t09:30:03.0000001z ",
     )
     assert times(read(gpx(*spellings, encoding=encoding))) == [f"04T09:30:0{second}" for second in range(4)]
+
+
+@pytest.mark.parametrize(("geoid", "ellipsoid_m"), [("-20.5", 500), ("0.0", None), ("", None)])
+def test_the_geoids_height_gives_the_altitude_above_the_ellipsoid(read, geoid, ellipsoid_m):
+    sentences = rmc("093000") + nmea(f"GPGGA,093000,4806.0,N,01124.0,E,1,08,0.9,520.5,M,{geoid},M,,")
+    heights = f"<ele>520.5</ele><geoidheight>{geoid}</geoidheight><time>".encode()
+    for (fix,) in (read(sentences), read(gpx("2026-05-04T09:30:00Z").replace(b"<time>", heights))):
+        assert (fix.elevation_m, fix.altitude_ellipsoid_m) == (520.5, ellipsoid_m)
 
 
 def test_a_cut_off_gpx_gives_its_points_and_says_so(read, caplog):

@@ -61,3 +61,12 @@ def test_cameras_give_their_reference_fixes(name):
     if stamp := expected.get("first_time") or expected["first_camera_time"]:
         time = to_datetime(log.fixes[0].time_utc_ns + (log.camera_start_ns or 0))
         assert f"{time:%Y%m%d%H%M%S}" == "".join(filter(str.isdigit, stamp[:19]))
+
+
+@needs_exiftool
+@pytest.mark.parametrize(("tag", "heights_m"), [(b"", (None, -20.184)), (b"GPSAF\4\0\1MSLV", (-20.184, None))])
+def test_a_gopro_measures_from_the_ellipsoid_unless_it_says_otherwise(tmp_path, tag, heights_m):
+    content, precision = shared("gps/video/hero5-trimmed.mp4").read_bytes(), b"GPSPS\2\0\1\2^\0\0"
+    (tmp_path / "a.mp4").write_bytes(content.replace(precision, tag or precision))
+    fix = read_fixes(tmp_path / "a.mp4")[0]
+    assert (fix.altitude_m, fix.elevation_m, fix.altitude_ellipsoid_m) == (-20.184, *heights_m)

@@ -56,7 +56,7 @@ def test_tables_of_many_loggers_give_the_same_fix(read, table):
 
 def test_pavecams_own_track_is_read_back(read):
     table = "time_utc,latitude,longitude,altitude_m,speed_mps,course_deg,hdop\n2026-05-04T09:30:00.000Z,48,11,-2,3,4,5"
-    assert read(table).fixes == [(START_NS, 48, 11, -2, 3, 4, 5)]
+    assert read(table).fixes == [(START_NS, 48, 11, -2, 3, 4, 5, None, None)]
 
 
 @pytest.mark.parametrize(("unit", "speed_mps"), [("(km/h)", 10), ("(m/s)", 36), ("mph", 16.09344), ("", None)])
