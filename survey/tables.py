@@ -28,7 +28,7 @@ DETECTION_COLUMNS = (
     "latitude",
     "longitude",
 )
-TRACK_COLUMNS = ("time_utc", "latitude", "longitude", "altitude_m", "speed_mps", "course_deg", "hdop")
+TRACK_COLUMNS = ("time_utc", *Fix._fields[1:])
 DEGREE_DECIMALS = 8  # a millimetre
 _FIXES_AT_ONCE = 4096
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
