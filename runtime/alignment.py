@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from .errors import InputError
 from .gps.fix import ROLLOVER_NS, Fix
 from .gps.track import Track
-from .stamps import MINUTE_NS, ZONES_NS
-from .utc import EARLIEST_NS, LATEST_NS, to_datetime, to_ns
+from .utc import EARLIEST_NS, LATEST_NS, MINUTE_NS, ZONES_NS, to_datetime, to_ns
 
 Times = NDArray[np.int64]
 

@@ -1,6 +1,7 @@
 """An even spread of pictures from whatever footage a user has: photos, videos, folders of them, and recorded drives."""
 
 import itertools
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -11,13 +12,15 @@ import numpy as np
 
 from .drive_log import LOG_NAME, DriveReader
 from .files import replacing
-from .photos import PHOTO_SUFFIXES, find_files, photos_in, read_photo
+from .footage_files import VIDEO_SUFFIXES, facing_the_road, files_in
+from .photos import PHOTO_SUFFIXES, find_files, read_photo
 from .pictures import WHOLE, BgrPicture, Frame, Picture, view
 from .recording import recorded_frames
 from .utc import DAY_NS
 from .video import Video
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".mkv", ".ts", ".avi"})
+log = logging.getLogger(__name__)
+
 _SAVED_SIDE_PX = 1920
 
 
@@ -34,10 +37,12 @@ def spread(inputs: Sequence[Path], count: int, longest_ns: int = DAY_NS) -> Iter
 
 
 def _footage_in(folder: Path) -> list[Path]:
-    """A drive counts as one, and the photos of its report are no footage."""
-    drives = sorted(log.parent for log in folder.rglob(LOG_NAME))
-    files = photos_in(folder, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
-    return drives + [file for file in files if set(drives).isdisjoint(file.parents)]
+    """A drive counts as one."""
+    if (folder / LOG_NAME).exists():
+        return [folder]
+    found, suffixes = files_in(folder), PHOTO_SUFFIXES | VIDEO_SUFFIXES
+    files = [file for file in found if file.suffix.lower() in suffixes and file.is_file()]
+    return [drive for drive in found if (drive / LOG_NAME).exists()] + facing_the_road(files, log.warning)
 
 
 def _of_video(path: Path, count: int, longest_ns: int) -> Iterator[Frame]:

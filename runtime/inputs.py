@@ -17,7 +17,9 @@ def open_timeline(
 ) -> Timeline:
     """The files and folders of one drive. `time_lapse_s` is the real time from one frame to the next."""
     start_ns, card = start_ns_of(start), read_card(inputs)
-    if time_lapse_s is not None and not (0 < time_lapse_s <= 3600 and card.videos):
+    if time_lapse_s is not None and not card.videos:
+        raise InputError(f"{card.name} holds photos, which have their own times. Leave out --time-lapse.")
+    if time_lapse_s is not None and not 0 < time_lapse_s <= 3600:
         raise InputError("--time-lapse is the seconds between a video's frames. Give more than 0 and at most 3600.")
     if card.videos:
         return ClipTimeline(card, gps, start_ns, time_lapse_s)

@@ -13,20 +13,21 @@ import numpy as np
 from .alignment import Stamped, Times, aligned, no_utc
 from .card import Card
 from .errors import InputError
+from .gps.captures import placed
 from .gps.exif import Shot, read_shot
-from .gps.files import read_fixes
+from .gps.files import read_log, usable
 from .gps.fix import Fix
+from .gps.joining import joined
 from .gps.log import Log, summary
-from .gps.track import distance_m
+from .gps.track import nominal_times_ns
 from .photos import read_photo, source_name
 from .pictures import BgrPicture, Frame, Planes, Region
 from .preprocess import Size
-from .stamps import zone_near
-from .timeline import Timeline, loose_fixes
-from .utc import SECOND_NS
+from .timeline import Timeline
+from .utc import SECOND_NS, zone_near
 
 _MOST_DECODED_PIXELS = 9_000_000
-_NOMINAL_MPS = 10.0
+_MOST_AT_ONE_TIME = 10
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,12 @@ class PhotoTimeline(Timeline):
     def __init__(self, card: Card, gps: Path | None, start_ns: int | None) -> None:
         super().__init__(card.notes)
         shots = self._read_shots(card.photos)
-        has_own = not gps and any(isinstance(shot.fix, Fix) for shot in shots)
-        if not has_own:
-            source, self.fixes = (str(gps), read_fixes(gps)) if gps else loose_fixes(card.loose_logs, self)
+        shots, source = self._with_gps(shots, gps, card)
+        has_own = not self.fixes and any(isinstance(shot.fix, Fix) for shot in shots)
         zone_ns = _zone_ns(shots)
         timed = [(time_ns, shot) for shot in shots if (time_ns := _time_ns(shot, zone_ns)) is not None]
-        if 2 * len(timed) >= len(shots):
+        # Frames taken out of a video all bear its start.
+        if 2 * len(timed) >= len(shots) and len(timed) <= _MOST_AT_ONE_TIME * len(dict(timed)):
             if len(timed) < len(shots):
                 self.note(f"{len(shots) - len(timed)} pictures without a time were left out.")
             timed.sort(key=lambda each: each[0])
@@ -67,17 +68,17 @@ class PhotoTimeline(Timeline):
                 stamped = Stamped(card.name, times_ns, np.zeros_like(times_ns), in_utc, is_certain=in_utc)
                 times_ns, in_utc = aligned(stamped, self.fixes, source, self.note), True
             elif not in_utc:
-                self.note(f"the photos' EXIF {no_utc(int(times_ns[0]))}")
-        elif gps or start_ns is not None:
+                self.note(f"the drive {no_utc(int(times_ns[0]))}")
+        elif (gps and self.fixes) or start_ns is not None:
             raise InputError(
-                f"The photos of {card.name} do not say when they were taken, so --gps and --start cannot place them. "
-                "Give the camera's originals, which have EXIF."
+                f"The photos of {card.name} do not each say when they were taken, so no time can place them. "
+                "Give the camera's originals, which have EXIF, or a capture log as --gps and no --start."
             )
         else:
             # Those without a position come first, where none can be made up for them.
             shots.sort(key=lambda shot: isinstance(shot.fix, Fix))
-            times_ns, in_utc, self.fixes = _nominal_times_ns(shots), False, []
-            self.note("the photos do not say when they were taken, so they are in their names' order.")
+            times_ns, in_utc, self.fixes = nominal_times_ns([shot.fix for shot in shots]), False, []
+            self.note("the photos do not each say when they were taken, so they are in their names' order.")
         self.start_ns = int(times_ns[0]) if in_utc else None
         self._shots = list(zip((times_ns - times_ns[0]).tolist(), shots, strict=True))
         self.size, self.duration_ns = Counter(shot.size for shot in shots).most_common(1)[0][0], self._shots[-1][0]
@@ -93,6 +94,22 @@ class PhotoTimeline(Timeline):
                 failures[path] = error
         self.leave_out_all(failures, any_left=bool(shots))
         return shots
+
+    def _with_gps(self, shots: list[Shot], gps: Path | None, card: Card) -> tuple[list[Shot], str]:
+        """A capture log's fixes become the photos' own. Any other log's become the drive's, and it is named."""
+        own_count = sum(isinstance(shot.fix, Fix) for shot in shots)
+        if not gps and 2 * own_count > len(shots):
+            return shots, ""
+        logs = [usable(read_log(gps))] if gps else self.read_logs(card.loose_logs, are_needed=not own_count)
+        if listed := placed(shots, [row for log in logs for row in log.captures], self.note):
+            return listed, ""
+        source, self.fixes = joined(logs)
+        if gps and not self.fixes:
+            raise InputError(
+                f"{gps} names none of the photos of {card.name}, and has no times in UTC to place them by. "
+                "Check that the files belong together, and that the photos were not renamed."
+            )
+        return shots, source
 
     def _own_fixes(self, card: Card) -> list[Fix]:
         log = Log(card.photos[0], dated=False)
@@ -146,10 +163,3 @@ def _apart(times_ns: list[int]) -> Times:
         ],
         np.int64,
     )
-
-
-def _nominal_times_ns(shots: list[Shot]) -> Times:
-    """As if driven at a steady pace, which is all that a survey needs of them."""
-    places = np.array([shot.fix[1:3] if isinstance(shot.fix, Fix) else (np.nan, np.nan) for shot in shots], np.float64)
-    steps_s = np.fmax(1.0, distance_m(places[:-1], places[1:]) / _NOMINAL_MPS)
-    return np.append(0, np.cumsum(steps_s) * SECOND_NS).astype(np.int64)

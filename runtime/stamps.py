@@ -1,16 +1,10 @@
 """What a video says about when it was filmed, and how far that can be believed."""
 
-from datetime import timezone
 from typing import NamedTuple
 
 from .name_times import time_in_name
-from .utc import SECOND_NS, to_ns
+from .utc import SECOND_NS, to_ns, zone_near
 from .video import Video, stated_time
-
-MINUTE_NS = 60 * SECOND_NS
-_ODD_ZONES_MIN = (-570, -210, -150, 210, 270, 330, 345, 390, 525, 570, 630, 765, 825)
-ZONES_NS = tuple(minutes * MINUTE_NS for minutes in (*range(-12 * 60, 14 * 60 + 1, 60), *_ODD_ZONES_MIN))
-_AGREEMENT_NS = 3 * SECOND_NS
 
 
 class Stamp(NamedTuple):
@@ -19,10 +13,6 @@ class Stamp(NamedTuple):
     claims_utc: bool  # which many cameras do wrongly
     may_be_end: bool = False
     zone_ns: int | None = None  # where two clocks in the file prove it
-
-
-def zone_near(offset_ns: int) -> int | None:
-    return next((zone_ns for zone_ns in ZONES_NS if abs(offset_ns - zone_ns) <= _AGREEMENT_NS), None)
 
 
 def stamp_of(video: Video, length_ns: int, subtitles_start_ns: int | None = None) -> Stamp | None:
@@ -37,7 +27,7 @@ def stamp_of(video: Video, length_ns: int, subtitles_start_ns: int | None = None
         return Stamp(local_ns, local_origin, True, zone_ns=0)
     if not (created := stated_time(metadata.get("creation_time", ""))):
         return Stamp(local_ns, local_origin, False) if local_ns else None
-    created_ns = to_ns(created if created.tzinfo else created.replace(tzinfo=timezone.utc))
+    created_ns = to_ns(created)
     agreeing = [
         (abs(local_ns - start_ns - zone_ns), local_ns - zone_ns, zone_ns)
         for start_ns in (created_ns, created_ns - length_ns)

@@ -7,7 +7,7 @@ from pathlib import Path
 from .errors import InputError
 from .gps.files import read_log
 from .gps.fix import Fix
-from .gps.log import summary
+from .gps.log import Log, summary
 from .pictures import Frame
 from .preprocess import Size
 
@@ -32,6 +32,20 @@ class Timeline(ABC):
     def frames(self) -> Generator[Frame, None, None]:
         """In time order, and no moment twice."""
 
+    def read_logs(self, paths: list[Path], are_needed: bool) -> list[Log]:
+        """Those that lie in the drive's folder, the fullest first."""
+        logs, failures = [], {}
+        for path in paths:
+            try:
+                logs.append(read_log(path))
+            except InputError as error:
+                failures[path] = error
+        self.leave_out_all(failures, any_left=not (are_needed and failures) or any(log.fixes for log in logs))
+        for log in logs:
+            if reasons := summary(log.dropped):
+                self.note(f"{log.path.name}: left out {reasons}.")
+        return sorted(logs, key=lambda log: -len(log.fixes))
+
     def leave_out(self, path: Path, error: InputError) -> None:
         self.unreadable.append(path)
         self.note(str(error).replace(str(path), path.name))
@@ -44,21 +58,3 @@ class Timeline(ABC):
 
     def note(self, text: str) -> None:
         self.notes.append(text.encode(errors="replace").decode())  # a file's name may be any bytes
-
-
-def loose_fixes(logs: list[Path], timeline: Timeline) -> tuple[str, list[Fix]]:
-    """The dated fixes of the logs that lie in a drive's folder, with a name for them."""
-    used, fixes, failures = [], [], {}
-    for path in logs:
-        try:
-            log = read_log(path)
-        except InputError as error:
-            failures[path] = error
-            continue
-        if reasons := summary(log.dropped):
-            timeline.note(f"{path.name}: left out {reasons}.")
-        if log.dated and log.fixes:
-            used.append(path.name)
-            fixes += log.fixes
-    timeline.leave_out_all(failures, any_left=bool(fixes) or not failures)
-    return ", ".join(used), fixes

@@ -1,14 +1,16 @@
 """Files laid out as cameras write them. Each shows one drive: north at 10 m/s from 48.1 N, 11.4 E at 09:30:00 UTC."""
 
 import shutil
+import sqlite3
 import struct
+from contextlib import closing
 from datetime import datetime, timedelta, timezone
 
 import av
 import pytest
 from PIL import ExifTags, Image
 
-from helpers import SquareFinder, marked_picture, rmc, rows
+from helpers import ROOT, SquareFinder, marked_picture, rmc, rows
 from pavecam.runtime.detector import Detector
 from pavecam.runtime.replay import replay
 from pavecam.survey.report import report
@@ -124,6 +126,14 @@ def write_photo(path, taken_s=None, fix_s=None, gps_time=True, size=(160, 96), *
     path.parent.mkdir(parents=True, exist_ok=True)
     picture.save(path, exif=exif.tobytes(), quality=95)
     return path
+
+
+def stored_drive(folder, version, then=""):
+    """A drive as that format stores it. `then` is SQL that changes it."""
+    folder.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(folder / "drive.sqlite")) as database:
+        database.executescript((ROOT / f"tests/stored/drive-format-{version}.sql").read_text() + then)
+    return folder
 
 
 def survey(inputs, out, **options):

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import timezone
 from pathlib import Path
 from typing import BinaryIO
 
@@ -140,5 +139,5 @@ def _utc_ns(stamp: str | None) -> int | None:
         time = isoparse((stamp or "").replace(":", "-", 2))
     except (ValueError, OverflowError):
         return None
-    time_ns = to_ns(time if time.tzinfo else time.replace(tzinfo=timezone.utc))
+    time_ns = to_ns(time)
     return time_ns if EARLIEST_NS <= time_ns < LATEST_NS else None

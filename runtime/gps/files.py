@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from ..errors import InputError, require_file
 from ..limits import MAX_GPS_BYTES, require_at_most
-from . import blackvue, dji, embedded, table
+from . import blackvue, dji, embedded, table, table_header
 from .fix import Fix
 from .gpx import read_gpx
 from .log import Log, summary
@@ -25,10 +25,10 @@ _FORMATS: tuple[tuple[re.Pattern[bytes], Reader], ...] = (
     (blackvue.SIGNATURE, blackvue.read_blackvue),
     (SENTENCE, read_nmea),
     (dji.SIGNATURE, dji.read_subtitles),
-    (table.SIGNATURE, table.read_table),
+    (table_header.SIGNATURE, table.read_table),
 )
 _HEAD_BYTES = 1 << 20
-_KINDS = "NMEA, GPX, DJI subtitles, a UTF-8 CSV with latitude and longitude columns, or a video"
+_KINDS = "NMEA, GPX, DJI subtitles, a CSV or capture log in UTF-8 with latitude and longitude columns, or a video"
 
 
 def reader_for(path: Path) -> Reader | None:

@@ -33,6 +33,15 @@ class Reading(NamedTuple):
     satellites: int | None = None
 
 
+class Capture(NamedTuple):
+    """A row of a capture log."""
+
+    name: str  # of a photo, perhaps with folders
+    fix: Fix | str  # without its time; or why there is none
+    time_ns: int | None = None
+    is_utc: bool = False
+
+
 def above_ellipsoid_m(elevation_m: float | None, geoid_m: float | None) -> float | None:
     """A receiver without a model of the geoid gives its height as 0."""
     return elevation_m + geoid_m if elevation_m is not None and geoid_m else None

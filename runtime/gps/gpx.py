@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from datetime import timezone
 from typing import BinaryIO
 from xml.etree.ElementTree import Element, ParseError
 
@@ -65,8 +64,7 @@ def _fix(point: Element, values: dict[str, str]) -> Fix | str:
     latitude, longitude = number(point.get("lat")), number(point.get("lon"))
     if latitude is None or longitude is None:
         return "points whose lat or lon is not a decimal number"
-    # GPX defines its times as UTC.
-    time_ns = to_ns(time if time.tzinfo else time.replace(tzinfo=timezone.utc))
+    time_ns = to_ns(time)  # GPX defines its times as UTC
     elevation_m, speed_mps, course_deg, hdop, geoid_m = (number(values.get(name)) for name in _EXTRAS)
     ellipsoid_m = above_ellipsoid_m(elevation_m, geoid_m)
     return Fix(time_ns, latitude, longitude, elevation_m, speed_mps, course_deg, hdop, ellipsoid_m)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,10 +11,12 @@ from typing import BinaryIO
 
 from ..errors import InputError
 from ..limits import MAX_FIXES, MAX_LINE_CHARACTERS
-from .fix import Fix, flaw
+from .fix import Capture, Fix, flaw
 from .track import without_jumps
 
 NO_FIX = "points without a satellite fix"
+NO_TIME = "rows without a date and time"
+_TYPED_MARKS = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-") | {"\u2033": '"'})
 
 
 @dataclass
@@ -24,6 +27,7 @@ class Log:
     dated: bool = True  # if not, the fixes' times count from the video's first frame
     ties_ns: list[tuple[int, int]] = field(default_factory=list)  # moments in the video, each with its UTC
     camera_start_ns: int | None = None  # the first frame on the camera's clock, whose zone is unknown
+    captures: list[Capture] = field(default_factory=list)  # of a capture log
 
     def keep_usable(self, fixes: Iterable[Fix]) -> None:
         sound: list[Fix] = []
@@ -56,6 +60,11 @@ def text_lines(file: BinaryIO) -> Iterator[str]:
                 yield line.replace("\0", "")
             elif line.strip("\0"):  # a power cut leaves zeros
                 raise InputError(f"{file.name} has a line of over {MAX_LINE_CHARACTERS:,} characters. Export it again.")
+
+
+def plain(cell: str) -> str:
+    """Without full-width digits, no-break spaces, dashes for minus, or a spreadsheet's apostrophe before text."""
+    return (cell if cell.isascii() else unicodedata.normalize("NFKC", cell.translate(_TYPED_MARKS))).strip().lstrip("'")
 
 
 def number(text: str | None) -> float | None:

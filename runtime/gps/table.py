@@ -1,145 +1,108 @@
-"""CSV from phone loggers and spreadsheets: any delimiter, with the columns found by their names."""
+"""The rows of a CSV file from a phone logger or a spreadsheet, or of a capture log."""
 
 import csv
-import itertools
 import re
-import unicodedata
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import InputError
-from .fix import Fix
-from .log import NO_FIX, Log, number, text_lines
-from .table_times import time_ns_of
+from ..limits import MAX_FIXES
+from ..name_times import time_in_name
+from ..photos import PHOTO_SUFFIXES
+from .captures import track_of
+from .fix import Capture, Fix, flaw
+from .log import NO_FIX, NO_TIME, Log, number, plain, text_lines
+from .table_header import Header, read_header, scale, split
+from .table_times import TimeColumn
 
-_HEADER_WORDS = (rb"lat(?:itude)?[^a-z]", rb"(?:lon|lng|long|longitude)[^a-z]", rb"time|date|utc|unix|epoch|recorded")
-SIGNATURE = re.compile(rb"(?i)(?:\A|[\r\n])" + b"".join(rb"(?=[^\r\n]*?(?:%b))" % word for word in _HEADER_WORDS))
+_Cells = dict[str, str]
 
-# A column's first word, after any prefix. The earlier names are preferred.
-_NAMES = {
-    "latitude": ("latitude", "lat"),
-    "longitude": ("longitude", "lon", "lng", "long"),
-    "time": ("utc", "unix", "unixtime", "epoch", "timestamp", "datetime", "time", "recorded", "date"),
-    "date": ("date",),
-    "altitude": ("altitude", "alt", "elevation", "ele"),
-    "speed": ("speed",),
-    "course": ("course", "bearing"),
-    "hdop": ("hdop",),
-    "fix": ("fix", "valid", "status"),
-    "provider": ("provider",),
-}
-_PREFIXES = frozenset({"gps", "gnss", "location", "position", "local"})
-_UNITS = {
-    "altitude": {"m": 1.0, "ft": 0.3048, "feet": 0.3048},
-    "speed": {"mps": 1.0, "km": 1 / 3.6, "kmh": 1 / 3.6, "kph": 1 / 3.6, "mph": 0.44704, "knots": 0.514444, "s": 1.0},
-}
 _VOID = frozenset({"0", "v", "no", "none", "false", "void", "invalid", "nofix", "no fix", "network"})
 _DEGREES = re.compile(
     r"([NSEW]?) *([-+]?[\d.]+(?:E[-+]?\d+)?) *°?(?: *([\d.]+) *['\u2032](?: *([\d.]+) *[\"\u2033])?)? *([NSEW]?)"
 )
 _MEASURE = re.compile(r"([-+]?\d+(?:[ ,.]\d{3})*?)(?:[.,](\d+))? *([^\d\s.,]*)")  # the last mark is the decimal one
-_MAX_TITLE_LINES = 100
+_MEASURES = ("elevation", "speed", "course", "hdop", "ellipsoid", "accuracy")
+_SIGNED = ("elevation", "ellipsoid")
 
 
 def read_table(file: BinaryIO, log: Log) -> Iterator[Fix]:
-    lines = text_lines(file)
+    """A table that begins with a photo's name is a capture log."""
+    lines, is_track = text_lines(file), False
     try:
-        header_line, delimiter, header, columns = _header(lines, log)
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        header = read_header(lines, log.path)
         # BasicAirData's GPS Logger writes UTC, and does not say so.
-        time_name = header[columns["time"]] + (" UTC" if "sat_inview" in header else "")
-        scales = {name: _scale(name, header[column]) for name, column in columns.items() if name in _UNITS}
-        for row in rows:
-            if not "".join(row).strip() or row == header:
-                continue
-            if len(row) <= max(columns[name] for name in ("time", "latitude", "longitude")) or (
-                "".join(row[len(header) :]).strip()
-            ):
-                log.dropped["rows whose cells do not match the header"] += 1
-                continue
-            cells = {name: _plain(row[column]) for name, column in columns.items() if column < len(row)}
-            fix = _fix(cells, scales, time_name, f"{log.path}, line {header_line + rows.line_num}")
-            if isinstance(fix, str):
+        times = TimeColumn(plain(header.name_of("time")) + " UTC" * ("sat_inview" in header.names))
+        scales = {column: scale(column, header.name_of(column)) for column in _MEASURES if column in header.columns}
+        for line, cells in _rows(lines, header, log):
+            name, text, date = cells.get("file", ""), cells.get("time", ""), cells.get("date", "")
+            if log.captures or (name and not is_track and Path(name).suffix.lower() in PHOTO_SUFFIXES):
+                fix = _fix(cells, scales)
+                fix = fix if isinstance(fix, str) else flaw(fix, dated=False) or fix
+                log.captures.append(Capture(name, fix, *times.of_photo(text, date, time_in_name(Path(name)))))
+                if len(log.captures) > MAX_FIXES:
+                    raise InputError(f"{log.path} lists more than {MAX_FIXES:,} photos, the limit. Split it by day.")
+            elif isinstance(fix := _fix(cells, scales), str):
                 log.dropped[fix] += 1
+            elif (time_ns := times.utc_ns(text, date, cells.get("milliseconds", ""), (log.path, line))) is None:
+                log.dropped[NO_TIME] += 1
             else:
-                yield fix
+                is_track = True
+                yield Fix(time_ns, *fix[1:])
     except csv.Error as error:
         raise InputError(f"{log.path} is not readable CSV ({error}). Look for an unclosed quote.") from error
+    if log.captures:
+        yield from track_of(log)
 
 
-def _header(lines: Iterator[str], log: Log) -> tuple[int, str, list[str], dict[str, int]]:
-    for line_number, line in enumerate(itertools.islice(lines, _MAX_TITLE_LINES), start=1):
-        for delimiter in ",;\t|":
-            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            columns = _columns(header)
-            if {"latitude", "longitude", "time"} <= columns.keys():
-                return line_number, delimiter, header, columns
-    raise InputError(
-        f"{log.path} has no header row that names a time, a latitude and a longitude. "
-        "Add one such as time_utc,latitude,longitude."
-    )
+def _rows(lines: Iterator[str], header: Header, log: Log) -> Iterator[tuple[int, _Cells]]:
+    width, needed = len(header.names), max(header.columns.get(name, 0) for name in ("time", "latitude", "longitude"))
+    if header.delimiter == " ":  # an empty cell would shift the rest
+        needed = width - 1
+    for line, row in enumerate(split(lines, header.delimiter), start=header.line + 1):
+        if not "".join(row).strip() or row == header.names:
+            continue
+        if len(row) <= needed or "".join(row[width:]).strip():
+            log.dropped["rows whose cells do not match the header"] += 1
+        else:
+            yield line, {name: plain(row[column]) for name, column in header.columns.items() if column < len(row)}
 
 
-def _plain(cell: str) -> str:
-    """Without full-width digits, no-break spaces, or the apostrophe that marks text in a spreadsheet."""
-    return unicodedata.normalize("NFKC", cell.replace("\u2033", '"')).replace("\u2212", "-").strip().lstrip("'")
-
-
-def _words(name: str) -> list[str]:
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return list(itertools.dropwhile(_PREFIXES.__contains__, words))
-
-
-def _columns(header: list[str]) -> dict[str, int]:
-    words = [_words(name) for name in header]
-    columns = {}
-    for column, names in _NAMES.items():
-        ranked = [
-            (column == "time" and "date" in each and "time" not in each, "utc" not in each, rank, len(each), index)
-            for index, each in enumerate(words)
-            for rank, name in enumerate(names)
-            if each[:1] == [name] and not {"accuracy", "error", "offset", "elapsed", "zone"} & set(each)
-        ]
-        if ranked:
-            columns[column] = min(ranked)[-1]
-    return columns
-
-
-def _scale(column: str, name: str) -> float | None:
-    """A speed without a unit is left out; an altitude without one is in metres."""
-    words = _words(name)
-    return next((scale for unit, scale in _UNITS[column].items() if unit in words), None if column == "speed" else 1.0)
-
-
-def _fix(cells: dict[str, str], scales: dict[str, float | None], time_name: str, where: str) -> Fix | str:
-    if {cells.get("fix", "").lower(), cells.get("provider", "").lower()} & _VOID:
+def _fix(cells: _Cells, scales: dict[str, float | None]) -> Fix | str:
+    """Without its time; or why there is none."""
+    if cells.get("fix", "").lower() in _VOID or cells.get("provider", "").lower() in _VOID:
         return NO_FIX
-    latitude, longitude = _degrees(cells["latitude"]), _degrees(cells["longitude"])
+    latitude = _degrees(cells["latitude"], cells.get("north", ""))
+    longitude = _degrees(cells["longitude"], cells.get("east", ""))
     if latitude is None or longitude is None:
         return "rows without a latitude and longitude in degrees"
-    time_ns = time_ns_of(cells["time"], cells.get("date", ""), time_name, where)
-    if time_ns is None:
-        return "rows without a date and time"
+    thousands = "." if "," in cells["latitude"] else ","
+    values = {column: _measure(column, cells.get(column, ""), unit, thousands) for column, unit in scales.items()}
+    elevation_m, speed_mps, course_deg, hdop, ellipsoid_m, accuracy_m = map(values.get, _MEASURES)
+    altitude_m = ellipsoid_m if elevation_m is None else elevation_m
+    return Fix(0, latitude, longitude, altitude_m, speed_mps, course_deg, hdop, ellipsoid_m, accuracy_m or None)
 
-    def measure(name: str) -> float | None:
-        if not (cell := _MEASURE.fullmatch(cells.get(name, ""))):
-            return None
-        # In 1,521 the mark is a decimal one only if the latitude's is the same.
-        grouped = len(cell[2] or "") == 3 and cell[0][cell.end(1)] == ("." if "," in cells["latitude"] else ",")
+
+def _measure(column: str, text: str, unit: float | None, thousands: str) -> float | None:
+    """A unit in the cell overrides the header's. In 1,521 the mark is a decimal one only if the latitude's is too."""
+    value = None if thousands in text else number(text)
+    if value is None and (cell := _MEASURE.fullmatch(text.lstrip("± "))):
+        grouped = len(cell[2] or "") == 3 and cell[0][cell.end(1)] == thousands
         value = number(re.sub("[ ,.]", "", cell[1]) + ("" if grouped else ".") + (cell[2] or "0"))
-        scale = _scale(name, cell[3]) if cell[3] and name in _UNITS else scales.get(name, 1.0)
-        # Phones write -1 for what they did not measure.
-        return None if value is None or scale is None or (value < 0 and name != "altitude") else value * scale
-
-    return Fix(time_ns, latitude, longitude, *map(measure, ("altitude", "speed", "course", "hdop")))
+        unit = scale(column, cell[3]) if cell[3] else unit
+    # Phones write -1 for what they did not measure.
+    return None if value is None or unit is None or (value < 0 and column not in _SIGNED) else value * unit
 
 
-def _degrees(text: str) -> float | None:
-    """Decimal, or with minutes and seconds; signed, or with the hemisphere's letter."""
+def _degrees(text: str, hemisphere: str) -> float | None:
+    """Decimal, or with minutes and seconds; signed, or with the hemisphere's letter in this cell or another."""
+    if not hemisphere and (signed := number(text)) is not None:
+        return signed
     if not (match := _DEGREES.fullmatch(text.upper().replace(",", "."))):
         return None
     degrees, minutes, seconds = (number(part or "0") for part in match.group(2, 3, 4))
     if degrees is None or minutes is None or seconds is None:
         return None
-    negative = match[2].startswith("-") or bool({"S", "W"} & {match[1], match[5]})
+    negative = match[2].startswith("-") or bool({"S", "W"} & {match[1], match[5], hemisphere[:1].upper()})
     return (abs(degrees) + minutes / 60 + seconds / 3600) * (-1 if negative else 1)

@@ -1,6 +1,5 @@
 """The position at any moment of a drive, between the fixes around it."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,7 +28,8 @@ def _wrapped(longitude: NDArray[np.float64]) -> NDArray[np.float64]:
     return longitude - 360 * np.round(longitude / 360)
 
 
-def _columns(fixes: Sequence[Fix]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def columns_of(fixes: Sequence[Fix]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Their times, and their latitudes and longitudes."""
     times_ns = np.array([fix.time_utc_ns for fix in fixes], np.int64)
     return times_ns, np.array([(fix.latitude, fix.longitude) for fix in fixes], np.float64).reshape(-1, 2)
 
@@ -41,7 +41,7 @@ def _impossible_steps(times_ns: NDArray[np.int64], places: NDArray[np.float64]) 
 
 def without_jumps(fixes: list[Fix]) -> list[Fix]:
     """Drop each few fixes that no vehicle could have reached from the longer runs beside them."""
-    jumps = np.flatnonzero(_impossible_steps(*_columns(fixes))) + 1
+    jumps = np.flatnonzero(_impossible_steps(*columns_of(fixes))) + 1
     lengths = np.diff([0, *jumps, len(fixes)])
     beside = np.maximum(np.append(lengths[1:], 0), np.insert(lengths[:-1], 0, 0))
     stray = np.repeat((lengths <= _MAX_STRAY_FIXES) & (lengths < beside), lengths)
@@ -52,7 +52,7 @@ class Track:
     """Fixes in time order. Between two of them, the vehicle is placed only where the log vouches for it."""
 
     def __init__(self, fixes: Sequence[Fix]) -> None:
-        times_ns, places = _columns(fixes)
+        times_ns, places = columns_of(fixes)
         self.times_utc_ns, first = np.unique(times_ns, return_index=True)
         self._places = places[first]
         gaps_s = np.diff(self.times_utc_ns) / SECOND_NS
@@ -77,19 +77,6 @@ class Track:
         )
         known = (elapsed_ns == 0) | ((elapsed_ns > 0) & self._bridged[before])
         return np.where(known[..., None], places, np.nan)
-
-
-def merged(preferred: list[Fix], other: list[Fix]) -> list[Fix]:
-    """`other` only fills gaps: two receivers' fixes by turns would look like swerving."""
-    is_missing = np.isnan(Track(preferred).positions(_columns(other)[0])[:, 0])
-    return sorted([*preferred, *itertools.compress(other, is_missing)], key=lambda fix: fix.time_utc_ns)
-
-
-def apart_m(one: list[Fix], other: list[Fix]) -> float:
-    """The usual distance between two logs at the same moment, or 0 if they share none."""
-    times_ns, places = _columns(other)
-    distances_m = distance_m(places, Track(one).positions(times_ns))
-    return 0.0 if np.isnan(distances_m).all() else float(np.nanmedian(distances_m))
 
 
 def nominal_times_ns(fixes: Sequence[Fix | str]) -> NDArray[np.int64]:

@@ -16,6 +16,7 @@ from cameras import (
     embed_novatek,
     embed_novatek_packets,
     frames_s,
+    latitude_at,
     logged_s,
     needs_exiftool,
     novatek_record,
@@ -33,6 +34,7 @@ from pavecam.runtime.detector import Detector
 from pavecam.runtime.drive_log import DriveReader
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.fixes import fixes_in
+from pavecam.runtime.footage import spread
 from pavecam.runtime.gps.fix import Fix
 from pavecam.runtime.gps.log import Log
 from pavecam.runtime.inputs import open_timeline
@@ -254,8 +256,81 @@ def test_a_copy_counts_once_and_an_unnamed_second_camera_is_refused(card, out):
     shutil.copy(write_clip(card / "a.mp4", 2, 0), card / "a (copy).mp4")
     assert len(survey(card, out)[1]) == 10
     write_clip(card / "b.mp4", 2, 0)
+    for clip in card.iterdir():
+        os.truncate(clip, 1 << 20)  # as a dash camera makes every file the same size
     with pytest.raises(InputError, match="two cameras"):
         open_timeline([card])
+
+
+def test_footage_that_another_clips_time_hides_is_not_lost_in_silence(card):
+    for first_s, seconds in ((0, 20), (1, 2), (9, 3), (19, 9)):
+        write_clip(card / f"{at(first_s):%Y%m%d_%H%M%S}.mp4", seconds)
+    (note,) = open_timeline([card], start=at(0)).notes
+    assert note.startswith("5 s of 20260504_093001.mp4 and others have the time of another clip")
+
+
+@pytest.mark.parametrize(("name", "created"), [("GH0{}0007.MP4", 0), ("part{}.avi", None)])
+def test_clips_behind_a_lost_one_are_not_moved_up_into_its_place(card, name, created):
+    clips = [write_clip(card / name.format(number), 1, created) for number in (1, 2, 3)]
+    clips[1].write_text("cut off")
+    with pytest.raises(InputError, match=f"{clips[2].name} has no time of its own"):
+        open_timeline(clips, write_log(card / "log", range(5)), at(0))
+
+
+def test_a_later_chapter_alone_is_not_trusted_in_silence(card):
+    assert "first chapter's time" in open_timeline([write_clip(card / "GX020007.MP4", 1, 0)]).notes[0]
+
+
+def write_second_receiver(path, seconds, east_deg):
+    path.write_text(
+        "time,lat,lon\n" + "".join(f"{at(s).timestamp()},{latitude_at(s)},{11.4 + east_deg}\n" for s in seconds)
+    )
+
+
+def test_a_second_receiver_only_fills_gaps_and_another_vehicles_log_is_refused(card):
+    write_clip(card / "a.mp4", 2, 1)
+    write_log(card / "van.nmea", range(30))
+    write_second_receiver(card / "phone.csv", [second + 0.5 for second in range(15, 32)], 0.0001)
+    assert [fix.longitude for fix in fixes_in(card)] == approx([11.4] * 30 + [11.4001] * 3)
+    write_second_receiver(card / "phone.csv", range(15, 32), 0.01)
+    with pytest.raises(InputError, match=r"van\.nmea and .*phone\.csv are 74\d m apart"):
+        open_timeline([card])
+
+
+def test_the_folders_log_places_a_clip_that_has_none_of_its_own(card, out):
+    write_log(write_clip(card / "a.mp4", 1, 0).with_suffix(".nmea"), range(2))
+    write_clip(card / "b.mp4", 1, 30)
+    write_log(card / "later.nmea", range(30, 32))
+    assert driven_s(survey(card, out)[1]) == approx(frames_s(0, 1) + frames_s(30, 1), abs=0.001)
+    assert len(fixes_in(out)) == 4
+
+
+def test_one_photo_with_gps_does_not_hide_the_folders_log(card, out):
+    for second in range(3):
+        write_photo(card / f"{second}.jpg", second, None if second else 0)
+    write_log(card / "track.nmea", range(3))
+    assert driven_s(survey(card, out)[1]) == approx([0, 1, 2], abs=0.001)
+
+
+def test_frames_that_all_bear_their_videos_start_are_not_placed_by_it(card):
+    for frame in range(11):
+        write_photo(card / f"20260504_093000_{frame:06}.jpg")
+    with pytest.raises(InputError, match="do not each say when"):
+        open_timeline([card], write_log(card / "log", range(12)))
+
+
+def test_every_command_finds_the_same_footage(card, tmp_path):
+    others = "$RECYCLE.BIN/a.jpg .hidden/a.jpg Rear/a.jpg week/crops/a.jpg week/survey.json crops/a.jpg survey.json"
+    for name in ["../elsewhere/1.jpg", "DCIM/2.JPG", "DCIM/2.DNG", "DCIM/3.HEIC", *others.split()]:
+        (card / name).parent.mkdir(parents=True, exist_ok=True)
+        (card / name).touch()
+    (card / "defects.csv").write_text("time_utc,latitude,longitude")
+    (card / "DCIM/linked").symlink_to(tmp_path / "elsewhere")
+    (card / "DCIM/loop").symlink_to(card)
+    found = read_card([card])
+    assert found.photos == list(spread([card], 9)) == [card / "DCIM/2.JPG", card / "DCIM/linked/1.jpg"]
+    assert not found.loose_logs
+    assert found.notes[0].startswith("1 files such as 3.HEIC")
 
 
 @pytest.mark.parametrize(

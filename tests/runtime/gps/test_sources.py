@@ -13,9 +13,10 @@ from pavecam.runtime.errors import InputError
 from pavecam.runtime.gps import embedded
 from pavecam.runtime.gps.exif import read_shot
 from pavecam.runtime.gps.files import read_log
-from pavecam.runtime.gps.fix import flaw
+from pavecam.runtime.gps.fix import Fix, flaw
 from pavecam.runtime.name_times import time_in_name
 from pavecam.runtime.utc import SECOND_NS, to_ns
+from pavecam.survey.tables import write_track
 
 START_NS = to_ns(at(0))
 
@@ -47,6 +48,13 @@ def read(folder):
         'Timestamp\t"GPS Latitude (°)"\tGPS Longitude (°)\r1777887000000\t48°06\'00"N\t11° 24\' W\r',
         "date,time GMT,lat,lon\n46146,09:30:00,\uff14\uff18.\uff11,\u221211.4",
         'lng, lat, time\n-11.4, 48.1, "May 4, 2026 4:30:00 AM GMT-5"',
+        "UTC DATE,UTC TIME,LOCAL DATE,LOCAL TIME,LATITUDE,N/S,LONGITUDE,E/W\n"
+        "2026/5/4,9:30:0,2026/5/3,23:30:0,48.1,N,11.4,W",
+        "time,GPSLatitude,GPSLatitudeRef,GPSLongitude,GPSLongitudeRef\n1777887000,48.1,North,11.4,West",
+        "time,lat,lon,direction\n1777887000,48.1,\u201311.4,S",
+        "Time (UTC+5.5),lat,lon\n2026-05-04 15:00:00,48.1,-11.4",
+        "Time (UTC\u22123:30),lat,lon\n2026-05-04 06:00:00,48.1,-11.4",
+        "Time (UTC + 2)  lat  lon\n04.05.2026 11:30:00  48.1  -11.4",
     ],
 )
 def test_tables_of_many_loggers_give_the_same_fix(read, table):
@@ -54,12 +62,38 @@ def test_tables_of_many_loggers_give_the_same_fix(read, table):
     assert (fix.time_utc_ns, fix[1:3]) == (START_NS, pytest.approx((48.1, -11.4)))
 
 
-def test_pavecams_own_track_is_read_back(read):
-    table = "time_utc,latitude,longitude,altitude_m,speed_mps,course_deg,hdop\n2026-05-04T09:30:00.000Z,48,11,-2,3,4,5"
-    assert read(table).fixes == [(START_NS, 48, 11, -2, 3, 4, 5, None, None)]
+def test_pavecams_own_track_is_read_back(folder):
+    fixes = [
+        Fix(START_NS, 48, 11, -2, 3, 4, 5, 45, 6),
+        Fix(START_NS + 1_250_000_000, 48, 11, 45, altitude_ellipsoid_m=45),
+        Fix(START_NS + 3600 * SECOND_NS, 48, 11, 7),
+    ]
+    write_track(folder / "track.csv", fixes)
+    assert read_log(folder / "track.csv").fixes == fixes
 
 
-@pytest.mark.parametrize(("unit", "speed_mps"), [("(km/h)", 10), ("(m/s)", 36), ("mph", 16.09344), ("", None)])
+def test_milliseconds_may_have_a_column_of_their_own(read):
+    table = "UTC DATE,UTC TIME,MS,LAT,LON\n2026/05/04,09:30:00,600,48,11"
+    assert read(table).fixes[0].time_utc_ns == START_NS + 600_000_000
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "heights_m"),
+    [
+        ("altitude,verticalAccuracy,horizontalAccuracy", "5,9,3", (5, None, 3)),
+        ("altitude,altitudeAboveMeanSeaLevel,accuracy (ft)", "52,5,10", (5, 52, 3.048)),
+        ("elevation gain,Ellipsoidal height,bearingAccuracy,accuracy", "9,52,9,-1", (None, 52, None)),
+    ],
+)
+def test_each_height_and_accuracy_is_told_from_the_others(read, header, cells, heights_m):
+    (fix,) = read(f"time,lat,lon,{header}\n1777887000,48,11,{cells}").fixes
+    assert (fix.elevation_m, fix.altitude_ellipsoid_m, fix.accuracy_m) == pytest.approx(heights_m)
+
+
+@pytest.mark.parametrize(
+    ("unit", "speed_mps"),
+    [("(km/h)", 10), ("(m/s)", 36), ("_mps", 36), ("mph", 16.09344), ("(ft/s)", None), ("", None)],
+)
 def test_a_speed_is_kept_only_with_its_unit(read, unit, speed_mps):
     assert read(f"time,lat,lon,speed {unit}\n1777887000,48,11,36").fixes[0].speed_mps == pytest.approx(speed_mps)
 
@@ -125,13 +159,14 @@ junk = st.binary(max_size=3) | st.sampled_from([b'"', b"\n", b",", b"-", b":", b
 changes = st.lists(st.tuples(st.integers(0, 10_000), junk), min_size=1, max_size=4)
 
 
-@pytest.mark.parametrize("kind", ["table", "spelled table", "subtitles", "blackvue", "packets"])
+@pytest.mark.parametrize("kind", ["table", "spelled table", "captures", "subtitles", "blackvue", "packets"])
 @given(changes=changes)
 def test_damage_gives_real_fixes_or_a_message(read, folder, kind, changes):
     packet = (b"G\x43\0\x10\0\0\1\xbf\0\xb2" + novatek_record(0)).ljust(188, b"\0")
     content = {
         "table": b"time,lat,lon,alt,speed_mps\n2026-05-04T09:30:00.5+02:00,48.1,11.4,5,1\n1777887000,48.1,11.4,5,1",
         "spelled table": b"date;time UTC;lat;lon\n24/05/2026;09:30:00 PM;48,1N;11,4E\n260504;093000;48,1;11,4",
+        "captures": b"file,lat,lon,time UTC\n20260504-093000.jpg,48,11,4-5-2026 9:30\nb.jpg,48,11,2026-05-04 09:30:01",
         "subtitles": write_subtitles(folder / "clean", range(2), 0).read_bytes(),
         "blackvue": blackvue_lines(range(3), 0),
         "packets": packet * 5,
@@ -161,7 +196,10 @@ def test_damaged_exif_gives_a_real_fix_or_none(folder, changes):
 @pytest.mark.parametrize(
     ("gps", "fix"),
     [
-        ({1: "S", 2: (33, 30, 0), 3: "W", 4: (70.25, 0, 0), 5: b"\1", 6: 12.5}, (0, -33.5, -70.25, -12.5)),
+        (
+            {1: "S", 2: (33, 30, 0), 3: "W", 4: (70.25, 0, 0), 5: b"\1", 6: 12.5, 31: 4.5},
+            Fix(0, -33.5, -70.25, -12.5, accuracy_m=4.5),
+        ),
         ({1: "N", 2: (0, 0, 0), 3: "E", 4: (0, 0, 0)}, "all-zero"),
         ({1: "N", 2: (48, 0, 0), 3: "E", 4: (11, 0, 0), 9: "V"}, "without a satellite fix"),
         ({2: (48, 0, 0), 4: (11, 0, 0)}, "damaged position"),
@@ -172,7 +210,7 @@ def test_exif_positions(folder, gps, fix):
     exif[ExifTags.IFD.GPSInfo] = gps
     Image.new("L", (8, 8)).save(folder / "photo.webp", exif=exif.tobytes())
     found = read_shot(folder / "photo.webp").fix
-    assert fix in found if isinstance(fix, str) else found[:4] == fix
+    assert fix in found if isinstance(fix, str) else found == fix
 
 
 @given(st.datetimes(at(-8e8).replace(tzinfo=None), at(2e9).replace(tzinfo=None)), st.sampled_from(["", "-", "_"]))
