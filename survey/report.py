@@ -14,6 +14,7 @@ from ..runtime.drive_log import LOG_NAME
 from ..runtime.errors import InputError
 from ..runtime.files import replacing
 from ..runtime.progress import Progress, silent
+from .capture_log import CAPTURE_LOG, write_capture_log
 from .coverage import lines_of
 from .crops import CROPS, remove_stale_crops, write_crops
 from .defect_layer import defect_layer
@@ -35,7 +36,7 @@ DETECTIONS_CSV, TRACK_CSV, DEFECTS_CSV, SEGMENTS_CSV = "detections.csv", "track.
 GEOPACKAGE, KML, PAGE = "survey.gpkg", "survey.kml", "report.html"
 OUTPUT_NAMES = (
     *(DETECTIONS_CSV, "detections.geojson", DEFECTS_CSV, "defects.geojson", SEGMENTS_CSV, TRACK_CSV),
-    *(GEOPACKAGE, KML, PAGE, REQUEST_NAME, CROPS),
+    *(GEOPACKAGE, KML, PAGE, REQUEST_NAME, CROPS, CAPTURE_LOG),
 )
 ALL_PHOTOS_UP_TO = 50_000
 _SEGMENT_RANGE_M = 5, 100_000
@@ -114,6 +115,7 @@ def write_report(request: Request, out: Path, progress: Progress = silent) -> Su
         write_table(files, out / DEFECTS_CSV, list(points.columns), points.rows())
         write_table(files, out / SEGMENTS_CSV, list(segments.columns), segments.rows(), as_points=False)
         write_track(file(TRACK_CSV), list(itertools.chain(*(drive.fixes for drive in findings.drives))))
+        write_capture_log(files, out, findings)
         write_geopackage([points, segments, seen], file(GEOPACKAGE))
         write_kml(segments, points, findings.classes, file(KML))
         file(PAGE).write_bytes(report_page(findings, request, points, segments, notes, out).encode(errors="replace"))
