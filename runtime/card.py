@@ -28,7 +28,7 @@ class Card:
 
 
 def read_card(inputs: Sequence[Path]) -> Card:
-    """It has videos or photos, never both. A single file is taken for a video, unless it is named as a photo."""
+    """It has videos or photos, never both. A single file is taken for a video, whatever its name."""
     card = Card(str(inputs[0]) if len(inputs) == 1 else f"{inputs[0]} and {len(inputs) - 1} more")
     found: dict[Path, Path] = {}
     for path in inputs:
@@ -37,14 +37,15 @@ def read_card(inputs: Sequence[Path]) -> Card:
         for file in filter(Path.is_file, files_in(path)) if path.is_dir() else [path]:
             found.setdefault(file.resolve(), file)
     files = sorted(found.values(), key=natural_order)
-    card.photos = [file for file in files if file.suffix.lower() in PHOTO_SUFFIXES]
-    card.videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
-    _note_unread(files, card)
+    if len(inputs) == 1 and not inputs[0].is_dir():
+        card.videos = files
+    else:
+        card.photos = [file for file in files if file.suffix.lower() in PHOTO_SUFFIXES]
+        card.videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+        _note_unread(files, card)
     if not (card.videos or card.photos):
-        if len(inputs) > 1 or inputs[0].is_dir():
-            remedy = card.notes[0] if card.notes else "Give the folder that the camera wrote."
-            raise InputError(f"{card.name} holds no videos or photos. {remedy}")
-        card.videos, card.notes = files, []  # FFmpeg may know it
+        remedy = card.notes[0] if card.notes else "Give the folder that the camera wrote."
+        raise InputError(f"{card.name} holds no videos or photos. {remedy}")
     all_videos = card.videos
     _keep_one_kind(card)
     card.videos, card.photos = (facing_the_road(kind, card.notes.append) for kind in (card.videos, card.photos))

@@ -206,7 +206,8 @@ class DriveReader:
     def _read_facts(self) -> DriveFacts:
         if self._value("PRAGMA application_id") != _APPLICATION_ID:
             raise InputError(
-                f"{self.path} is not a pavecam drive log. Give a folder written by pavecam replay or live."
+                f"{self.path} is not a pavecam drive log, or was copied without its -wal file. "
+                "Give the whole folder that pavecam replay or live wrote."
             )
         if self._value("PRAGMA user_version") > FORMAT_VERSION:
             raise InputError(f"{self.path} was written by a newer pavecam. Upgrade to open it.")

@@ -20,7 +20,7 @@ def fixes_in(path: Path, start: datetime | None = None) -> list[Fix]:
     start_ns = start_ns_of(start)
     if is_video(path) and start_ns is None and has_exiftool() and (inside := read_log(path)).dated and inside.fixes:
         return usable(inside).fixes  # these need no clock, and no frame that decodes
-    if path.is_dir() or is_video(path) or path.suffix.lower() in PHOTO_SUFFIXES:
+    if path.is_dir() or is_video(path) or _is_photo(path):
         return _of_footage(path, start_ns)
     found = usable(read_log(path))
     if found.dated and start_ns is not None:
@@ -37,9 +37,13 @@ def fixes_in(path: Path, start: datetime | None = None) -> list[Fix]:
     return found.fixes
 
 
+def _is_photo(path: Path) -> bool:
+    return path.suffix.lower() in PHOTO_SUFFIXES and path.is_file()
+
+
 def _of_footage(path: Path, start_ns: int | None) -> list[Fix]:
     # These take longer to import than most logs take to read.
-    from .card import read_card
+    from .card import Card, read_card
     from .clip_timeline import ClipTimeline
     from .drive_log import LOG_NAME, DriveReader
     from .photo_timeline import PhotoTimeline
@@ -50,7 +54,7 @@ def _of_footage(path: Path, start_ns: int | None) -> list[Fix]:
         with closing(DriveReader(path)) as drive:
             fixes, notes, needs_exiftool = drive.fixes(), [], False
     else:
-        card = read_card([path])
+        card = Card(str(path), photos=[path]) if _is_photo(path) else read_card([path])
         timeline = (
             ClipTimeline(card, None, start_ns, None, keep_all=True)
             if card.videos

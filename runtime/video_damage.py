@@ -16,11 +16,13 @@ class DamageWatch:
 
     def __init__(self, path: Path, container: InputContainer, stream: av.VideoStream) -> None:
         self._path, self._container, self._stream = path, container, stream
-        self._damaged = self._video_packets = self._end_byte = 0
+        self._damaged = self._corrupt_packets = self._video_packets = self._end_byte = 0
         self._lead_in_s = self._end_s = 0.0
 
     def saw(self, packet: "av.Packet[Any]") -> None:
-        self._video_packets += packet.size > 0 and packet.stream_index == self._stream.index
+        if packet.size and packet.stream_index == self._stream.index:
+            self._video_packets += 1
+            self._corrupt_packets += packet.is_corrupt  # the HEVC decoder takes these without complaint
         self._end_byte = max(self._end_byte, (packet.pos or 0) + packet.size)
         stamp = packet.dts if packet.pts is None else packet.pts
         if stamp is not None and packet.time_base:
@@ -36,7 +38,8 @@ class DamageWatch:
             return "does not state its length, so it is probably cut off"
         if self._ends_early(self._container.duration / av.time_base):
             return "is cut off or damaged"
-        return f"is cut off or damaged in {self._damaged} places" if self._damaged else None
+        places = max(self._damaged, self._corrupt_packets)
+        return f"is cut off or damaged in {places} place{'s' * (places > 1)}" if places else None
 
     def _ends_early(self, promised_s: float) -> bool:
         kind, stream, file_bytes = self._container.format.name, self._stream, self._path.stat().st_size

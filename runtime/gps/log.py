@@ -41,6 +41,12 @@ class Log:
         self.fixes = without_jumps(sound)
         self.dropped["points that jump impossibly far"] = len(sound) - len(self.fixes)
 
+    def add_capture(self, row: Capture) -> None:
+        if len(self.captures) >= MAX_FIXES:
+            raise InputError(f"{self.path} lists more than {MAX_FIXES:,} photos, the limit. Split it by day.")
+        reason = None if isinstance(row.fix, str) else flaw(row.fix, dated=False)
+        self.captures.append(row._replace(fix=reason) if reason else row)
+
     def require_fixes(self) -> None:
         if not self.fixes:
             raise InputError(

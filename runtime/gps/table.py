@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import InputError
-from ..limits import MAX_FIXES
 from ..name_times import time_in_name
 from ..photos import PHOTO_SUFFIXES
 from .captures import track_of
-from .fix import Capture, Fix, flaw
+from .fix import Capture, Fix
 from .log import NO_FIX, NO_TIME, Log, number, plain, text_lines
 from .table_header import Header, read_header, scale, split
 from .table_times import TimeColumn
@@ -22,7 +21,7 @@ _VOID = frozenset({"0", "v", "no", "none", "false", "void", "invalid", "nofix", 
 _DEGREES = re.compile(
     r"([NSEW]?) *([-+]?[\d.]+(?:E[-+]?\d+)?) *°?(?: *([\d.]+) *['\u2032](?: *([\d.]+) *[\"\u2033])?)? *([NSEW]?)"
 )
-_MEASURE = re.compile(r"([-+]?\d+(?:[ ,.]\d{3})*?)(?:[.,](\d+))? *([^\d\s.,]*)")  # the last mark is the decimal one
+_MEASURE = re.compile(r"([-+]?\d+(?:[ ,.]\d{3})*?)(?:[.,](\d+))? *([A-Za-z°/]*)")  # the last mark is the decimal one
 _MEASURES = ("elevation", "speed", "course", "hdop", "ellipsoid", "accuracy")
 _SIGNED = ("elevation", "ellipsoid")
 
@@ -36,14 +35,11 @@ def read_table(file: BinaryIO, log: Log) -> Iterator[Fix]:
         times = TimeColumn(plain(header.name_of("time")) + " UTC" * ("sat_inview" in header.names))
         scales = {column: scale(column, header.name_of(column)) for column in _MEASURES if column in header.columns}
         for line, cells in _rows(lines, header, log):
-            name, text, date = cells.get("file", ""), cells.get("time", ""), cells.get("date", "")
+            fix, name = _fix(cells, scales), cells.get("file", "")
+            text, date = cells.get("time", ""), cells.get("date", "")
             if log.captures or (name and not is_track and Path(name).suffix.lower() in PHOTO_SUFFIXES):
-                fix = _fix(cells, scales)
-                fix = fix if isinstance(fix, str) else flaw(fix, dated=False) or fix
-                log.captures.append(Capture(name, fix, *times.of_photo(text, date, time_in_name(Path(name)))))
-                if len(log.captures) > MAX_FIXES:
-                    raise InputError(f"{log.path} lists more than {MAX_FIXES:,} photos, the limit. Split it by day.")
-            elif isinstance(fix := _fix(cells, scales), str):
+                log.add_capture(Capture(name, fix, *times.of_photo(text, date, time_in_name(Path(name)))))
+            elif isinstance(fix, str):
                 log.dropped[fix] += 1
             elif (time_ns := times.utc_ns(text, date, cells.get("milliseconds", ""), (log.path, line))) is None:
                 log.dropped[NO_TIME] += 1

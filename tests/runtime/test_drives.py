@@ -281,6 +281,14 @@ def test_a_later_chapter_alone_is_not_trusted_in_silence(card):
     assert "first chapter's time" in open_timeline([write_clip(card / "GX020007.MP4", 1, 0)]).notes[0]
 
 
+def test_packets_lost_from_hevc_are_told(card, out):
+    clip = write_video(card / "a.ts", map(marked_picture, range(8)), codec="libx265")
+    content = clip.read_bytes()
+    middle = len(content) // 188 // 2 * 188
+    clip.write_bytes(content[:middle] + content[middle + 3 * 188 :])
+    assert "a.ts is cut off or damaged in 1 place;" in survey(clip, out)[0]
+
+
 def write_second_receiver(path, seconds, east_deg):
     path.write_text(
         "time,lat,lon\n" + "".join(f"{at(s).timestamp()},{latitude_at(s)},{11.4 + east_deg}\n" for s in seconds)

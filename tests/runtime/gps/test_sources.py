@@ -119,6 +119,11 @@ def test_an_altitude_is_read_however_it_is_spelled(read, cell):
     assert read(f"time;lat;lon;alt\n1777887000;48;11;{cell}").fixes[0].altitude_m == pytest.approx(1520.5)
 
 
+@pytest.mark.parametrize("cell", ["62.85-", "(62.85)", "n/a"])
+def test_an_altitude_that_is_not_understood_stays_empty(read, cell):
+    assert read(f"time;lat;lon;alt\n1777887000;48;11;{cell}").fixes[0].altitude_m is None
+
+
 @pytest.mark.parametrize(("row", "altitude_m"), [("48.1;11;1,521", 1521), ("48,1;11;1,521", 1.521)])
 def test_the_latitude_shows_which_mark_is_decimal(read, row, altitude_m):
     assert read(f"time;lat;lon;alt\n1777887000;{row}").fixes[0].altitude_m == altitude_m
