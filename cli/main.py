@@ -19,6 +19,7 @@ from . import (
     evaluate,
     export,
     fleet,
+    label,
     live,
     replay,
     report,
@@ -29,7 +30,9 @@ from . import (
 from .console import ConsoleHandler, say
 
 BAD_INPUT, FAILURE = 2, 1
-_TRAIN_EXTRA = frozenset({"matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "yaml"})
+_TRAIN_EXTRA = frozenset(
+    {"matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "torchvision", "yaml"}
+)
 _WRONG_PATH = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 app = typer.Typer(
@@ -52,6 +55,7 @@ for command in (
     train.train,
     adapt.adapt,
     adapt.pick,
+    label.label,
     evaluate.evaluate,
     export.export,
     bench.bench,
