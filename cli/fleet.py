@@ -44,10 +44,12 @@ def fleet(
 
 
 def _print(name: str, outcome: "Outcome") -> None:
+    from ..survey.notes import GUESSED_CAMERA
+
     if outcome.status == "failed":
         say(f"error: {name}: {outcome.messages[0]}")
         return
     if outcome.status != "skipped" or outcome.unreadable_files:
         for message in outcome.messages:
-            say(f"warning: {message}")
+            say(f"note: {message}" if message.endswith(GUESSED_CAMERA) else f"warning: {message}")
     results.print(f"{name}: {outcome.status}, {outcome.defects} defects on {outcome.surveyed_m / 1000:.2f} km of road")

@@ -11,7 +11,6 @@ from .photos import natural_order
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".mov", ".m4v", ".3gp", ".mkv", ".webm", ".ts", ".mts", ".m2ts", ".avi", ".mpg", ".mpeg", ".wmv", ".mxf"}
 )
-_SURVEY_MARKS = (LOG_NAME, "survey.json")
 _SURVEY_OUTPUTS = frozenset({"crops", "annotated.mp4", "capture_log.csv", "defects.csv", "detections.csv"})
 _BINS = frozenset({"$recycle.bin", "system volume information", "lost.dir", "lost+found", "@eadir", "__macosx"})
 _OTHER_VIEW_WORD = re.compile(r"(?i)(?<![a-z])(?:rear|interior|cabin)(?![a-z])")
@@ -39,7 +38,7 @@ def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _is_survey(folder: Path) -> bool:
-    return any((folder / mark).exists() for mark in _SURVEY_MARKS)
+    return (folder / LOG_NAME).exists() or ((folder / "survey.json").exists() and (folder / "crops").exists())
 
 
 def facing_the_road(files: list[Path], note: Callable[[str], None]) -> list[Path]:

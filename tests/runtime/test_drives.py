@@ -329,7 +329,7 @@ def test_frames_that_all_bear_their_videos_start_are_not_placed_by_it(card):
 
 def test_every_command_finds_the_same_footage(card, tmp_path):
     others = "$RECYCLE.BIN/a.jpg .hidden/a.jpg Rear/a.jpg week/crops/a.jpg week/survey.json crops/a.jpg survey.json"
-    for name in ["../elsewhere/1.jpg", "DCIM/2.JPG", "DCIM/2.DNG", "DCIM/3.HEIC", *others.split()]:
+    for name in ["../elsewhere/1.jpg", "DCIM/2.JPG", "DCIM/2.DNG", "DCIM/3.HEIC", "DCIM/survey.json", *others.split()]:
         (card / name).parent.mkdir(parents=True, exist_ok=True)
         (card / name).touch()
     (card / "defects.csv").write_text("time_utc,latitude,longitude")
