@@ -9,9 +9,10 @@ from pathlib import Path
 
 from ..errors import InputError
 
+_WORD_START = rb"(?:(?<![a-z])|(?-i:(?=L)))"  # as in locationLatitude, and not in "along the flat"
 _HEADER_WORDS = (
-    rb"lat(?:itude)?[^a-z]",
-    rb"(?:lon|lng|long|longitude)[^a-z]",
+    _WORD_START + rb"lat(?:itude)?[^a-z]",
+    _WORD_START + rb"(?:lon|lng|long|longitude)[^a-z]",
     rb"time|date|utc|unix|epoch|recorded|file|image|photo",
 )
 SIGNATURE = re.compile(rb"(?i)(?:\A|[\r\n])" + b"".join(rb"(?=[^\r\n]*?(?:%b))" % word for word in _HEADER_WORDS))
@@ -63,7 +64,8 @@ def read_header(lines: Iterator[str], path: Path) -> Header:
         for delimiter in ",;\t| ":
             names = next(split([line], delimiter), [])
             columns = _columns(names)
-            if {"latitude", "longitude"} <= columns.keys() and {"time", "file"} & columns.keys():
+            is_prose = delimiter == " " and 3 * len(set(columns.values())) < 2 * len(names)
+            if {"latitude", "longitude"} <= columns.keys() and {"time", "file"} & columns.keys() and not is_prose:
                 return Header(number, delimiter, names, columns)
     raise InputError(
         f"{path} has no header row that names a time or a photo's file, a latitude and a longitude. "

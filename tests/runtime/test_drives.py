@@ -333,6 +333,7 @@ def test_every_command_finds_the_same_footage(card, tmp_path):
         (card / name).parent.mkdir(parents=True, exist_ok=True)
         (card / name).touch()
     (card / "defects.csv").write_text("time_utc,latitude,longitude")
+    (card / "notes.txt").write_text("Photos along the flat road, to date.")
     (card / "DCIM/linked").symlink_to(tmp_path / "elsewhere")
     (card / "DCIM/loop").symlink_to(card)
     found = read_card([card])

@@ -51,6 +51,7 @@ def read(folder):
         "UTC DATE,UTC TIME,LOCAL DATE,LOCAL TIME,LATITUDE,N/S,LONGITUDE,E/W\n"
         "2026/5/4,9:30:0,2026/5/3,23:30:0,48.1,N,11.4,W",
         "time,GPSLatitude,GPSLatitudeRef,GPSLongitude,GPSLongitudeRef\n1777887000,48.1,North,11.4,West",
+        "File of the latitude and longitude by time\ntime,lat,lon\n1777887000,48.1,-11.4",
         "time,lat,lon,direction\n1777887000,48.1,\u201311.4,S",
         "Time (UTC+5.5),lat,lon\n2026-05-04 15:00:00,48.1,-11.4",
         "Time (UTC\u22123:30),lat,lon\n2026-05-04 06:00:00,48.1,-11.4",
