@@ -15,6 +15,7 @@ MAX_GAP_S = 5.0
 MAX_SPARSE_GAP_S = 20.0
 STANDSTILL_M, MAX_STANDSTILL_S = 15.0, 300.0
 _MAX_STRAY_FIXES = 10
+_NOMINAL_MPS = 10.0
 
 
 def distance_m(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -27,7 +28,8 @@ def _wrapped(longitude: NDArray[np.float64]) -> NDArray[np.float64]:
     return longitude - 360 * np.round(longitude / 360)
 
 
-def _columns(fixes: Sequence[Fix]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def columns_of(fixes: Sequence[Fix]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Their times, and their latitudes and longitudes."""
     times_ns = np.array([fix.time_utc_ns for fix in fixes], np.int64)
     return times_ns, np.array([(fix.latitude, fix.longitude) for fix in fixes], np.float64).reshape(-1, 2)
 
@@ -39,7 +41,7 @@ def _impossible_steps(times_ns: NDArray[np.int64], places: NDArray[np.float64]) 
 
 def without_jumps(fixes: list[Fix]) -> list[Fix]:
     """Drop each few fixes that no vehicle could have reached from the longer runs beside them."""
-    jumps = np.flatnonzero(_impossible_steps(*_columns(fixes))) + 1
+    jumps = np.flatnonzero(_impossible_steps(*columns_of(fixes))) + 1
     lengths = np.diff([0, *jumps, len(fixes)])
     beside = np.maximum(np.append(lengths[1:], 0), np.insert(lengths[:-1], 0, 0))
     stray = np.repeat((lengths <= _MAX_STRAY_FIXES) & (lengths < beside), lengths)
@@ -50,7 +52,7 @@ class Track:
     """Fixes in time order. Between two of them, the vehicle is placed only where the log vouches for it."""
 
     def __init__(self, fixes: Sequence[Fix]) -> None:
-        times_ns, places = _columns(fixes)
+        times_ns, places = columns_of(fixes)
         self.times_utc_ns, first = np.unique(times_ns, return_index=True)
         self._places = places[first]
         gaps_s = np.diff(self.times_utc_ns) / SECOND_NS
@@ -76,7 +78,9 @@ class Track:
         known = (elapsed_ns == 0) | ((elapsed_ns > 0) & self._bridged[before])
         return np.where(known[..., None], places, np.nan)
 
-    def covers_any(self, start_ns: int, end_ns: int) -> bool:
-        """Whether any moment from start to end has a position."""
-        first, last = np.searchsorted(self.times_utc_ns, [start_ns, end_ns + 1])
-        return bool(last > first or not np.isnan(self.positions(start_ns)[0]))
+
+def nominal_times_ns(fixes: Sequence[Fix | str]) -> NDArray[np.int64]:
+    """For photos without times: as if driven at a steady pace, which is all that a survey needs of them."""
+    places = np.array([fix[1:3] if isinstance(fix, Fix) else (np.nan, np.nan) for fix in fixes], np.float64)
+    steps_s = np.fmax(1.0, distance_m(places[:-1], places[1:]) / _NOMINAL_MPS)
+    return np.append(0, np.cumsum(steps_s) * SECOND_NS).astype(np.int64)
