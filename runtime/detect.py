@@ -5,8 +5,7 @@ from pathlib import Path
 
 from .detections import Detections
 from .detector import Detector
-from .photos import read_photo
-from .pictures import BgrPicture
+from .photo_picture import PhotoPicture
 from .pipeline import run_pipeline
 from .progress import Progress, silent
 
@@ -19,5 +18,5 @@ def detect_photos(photos: Sequence[Path], detector: Detector, progress: Progress
         found.append(detections)
         progress(len(found), len(photos))
 
-    run_pipeline(photos, lambda path: detector.detect(BgrPicture(read_photo(path))), keep)
+    run_pipeline(photos, lambda path: detector.detect(PhotoPicture(path)), keep)
     return found

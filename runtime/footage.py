@@ -13,8 +13,9 @@ import numpy as np
 from .drive_log import LOG_NAME, DriveReader
 from .files import replacing
 from .footage_files import VIDEO_SUFFIXES, facing_the_road, files_in
-from .photos import PHOTO_SUFFIXES, find_files, read_photo
-from .pictures import WHOLE, BgrPicture, Frame, Picture, view
+from .photo_picture import PhotoPicture
+from .photos import PHOTO_SUFFIXES, find_files
+from .pictures import WHOLE, Frame, Picture, view
 from .recording import recorded_frames
 from .utc import DAY_NS
 from .video import Video
@@ -61,7 +62,7 @@ def _of_drive(folder: Path, count: int) -> Iterator[Frame]:
 
 
 def picture_of(found: Path | Frame) -> Picture:
-    return found.picture if isinstance(found, Frame) else BgrPicture(read_photo(found))
+    return found.picture if isinstance(found, Frame) else PhotoPicture(found)
 
 
 def as_photos(inputs: Sequence[Path], count: int, folder: Path) -> list[Path]:

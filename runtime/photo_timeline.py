@@ -1,10 +1,9 @@
 """A folder of photos as one drive."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Generator
-from dataclasses import dataclass
+from contextlib import closing
 from pathlib import Path
 from statistics import median_low
 
@@ -20,27 +19,14 @@ from .gps.fix import Fix
 from .gps.joining import joined
 from .gps.log import Log, summary
 from .gps.track import nominal_times_ns
-from .photos import read_photo, source_name
-from .pictures import BgrPicture, Frame, Planes, Region
-from .preprocess import Size
+from .photo_picture import PhotoPicture
+from .photos import source_name
+from .pictures import Frame
+from .pipeline import read_ahead, worker_count
 from .timeline import Timeline
 from .utc import SECOND_NS, zone_near
 
-_MOST_DECODED_PIXELS = 9_000_000
 _MOST_AT_ONE_TIME = 10
-
-
-@dataclass(frozen=True)
-class _ShrunkPhoto:
-    """Decoded smaller to bound the memory, and measured in the original's pixels."""
-
-    decoded: BgrPicture
-    size: Size
-
-    def planes(self, region: Region) -> Planes:
-        across, down = (small / whole for small, whole in zip(self.decoded.size, self.size, strict=True))
-        left, top = int(region.left * across), int(region.top * down)
-        return self.decoded.planes(Region(left, top, math.ceil(region.right * across), math.ceil(region.bottom * down)))
 
 
 class PhotoTimeline(Timeline):
@@ -124,15 +110,15 @@ class PhotoTimeline(Timeline):
         return log.fixes
 
     def frames(self) -> Generator[Frame, None, None]:
-        for index, (time_ns, shot) in enumerate(self._shots):
-            shrink = next((each for each in (1, 2, 4) if math.prod(shot.size) <= _MOST_DECODED_PIXELS * each**2), 8)
-            try:
-                picture = BgrPicture(read_photo(shot.path, shrink))
-            except InputError as error:
-                self.leave_out(shot.path, error)
-            else:
-                name = source_name(shot.path)
-                yield Frame(name, index, time_ns, picture if shrink == 1 else _ShrunkPhoto(picture, shot.size))
+        paths = (shot.path for _, shot in self._shots)
+        with closing(read_ahead(PhotoPicture, paths, worker_count(self.size))) as openings:
+            for index, ((time_ns, shot), opening) in enumerate(zip(self._shots, openings, strict=True)):
+                try:
+                    picture = opening.result()
+                except InputError as error:
+                    self.leave_out(shot.path, error)
+                else:
+                    yield Frame(source_name(shot.path), index, time_ns, picture)
 
 
 def _zone_ns(shots: list[Shot]) -> int | None:

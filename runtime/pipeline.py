@@ -3,7 +3,8 @@
 import os
 import queue
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Generic, TypeVar
@@ -37,6 +38,19 @@ def single_threaded_opencv() -> Iterator[None]:
         yield
     finally:
         cv2.setNumThreads(threads)
+
+
+def read_ahead(
+    read: Callable[[Item], Result], items: Iterable[Item], count: int
+) -> Generator[Future[Result], None, None]:
+    """For a source that one thread cannot keep up with: `count` items are under way, and come in order."""
+    with ThreadPoolExecutor(count, "read") as readers:
+        under_way: deque[Future[Result]] = deque()
+        for item in items:
+            under_way.append(readers.submit(read, item))
+            if len(under_way) == count:
+                yield under_way.popleft()
+        yield from under_way
 
 
 class Newest(Generic[Item]):

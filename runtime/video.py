@@ -27,15 +27,9 @@ _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,yuv4mpegpipe"
 _OPTIONS = {"format_whitelist": _CONTAINERS, "fflags": "+sortdts"}
 # Cameras write junk into their metadata, which PyAV before 19 (the newest for Python 3.10) rejects.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-_MAX_DECODER_THREADS = 4
+MAX_DECODER_THREADS = 4
 _RESYNC_BYTES = 32_768
 _REMEDY = "Give a video in MP4, MOV, MKV, TS or AVI."
-
-
-def use_spare_cores(decoder: av.CodecContext) -> None:
-    decoder.thread_type = "AUTO"
-    # With few cores, analysis keeps them all busy, and decoder threads only add overhead.
-    decoder.thread_count = min(max(1, usable_cores() // 2), _MAX_DECODER_THREADS)
 
 
 def stated_time(text: str) -> datetime | None:
@@ -79,7 +73,7 @@ class Video:
                 f"{self.path} has {decoder.width}×{decoder.height} frames, and the limit is 8192×4320. Scale it down."
             )
         # One thread would get only its share of a busy core, and the analysers would run dry.
-        decoder.thread_type, decoder.thread_count = "AUTO", min(usable_cores(), _MAX_DECODER_THREADS)
+        decoder.thread_type, decoder.thread_count = "AUTO", min(usable_cores(), MAX_DECODER_THREADS)
         self._stream, self._watch = stream, DamageWatch(self.path, self._container, stream)
         self.period_ns = round(SECOND_NS / (stream.average_rate or stream.guessed_rate or 25))
         self.duration_ns: int | None = None
@@ -109,12 +103,6 @@ class Video:
     def metadata(self) -> dict[str, str]:
         """The file's own, by lower-case key."""
         return {key.lower(): value for key, value in self._container.metadata.items()}
-
-    @property
-    def created(self) -> datetime | None:
-        """The time in the file's metadata, if it claims a zone."""
-        time = stated_time(self.metadata.get("creation_time", ""))
-        return time if time and time.tzinfo else None
 
     def measure_duration_ns(self) -> int:
         """For a file that states no duration: reads all of it again, without decoding."""

@@ -20,6 +20,7 @@ class VideoWriter:
             "libx264", options={"preset": "superfast", "crf": "21", "tune": "zerolatency"}
         )
         self._stream.time_base = self._stream.codec_context.time_base = _MILLISECOND
+        self._stream.codec_context.thread_count = 2  # the pixels depend on it, so it must not follow the machine
         self._last_ms = -1
 
     def add(self, bgr: Image, time_ns: int) -> None:

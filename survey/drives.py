@@ -14,6 +14,7 @@ from ..runtime.utc import SECOND_NS
 from .arrays import Ints, Table
 
 _TIED_CLOCK_ERROR_S, _READ_CLOCK_ERROR_S = 0.1, 1.0
+_UNSET_DELAY_S = 0.3  # an allowance, not a measurement: receivers report a fix some tenths of a second late
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Drive:
         if camera is None and (self.folder / CAMERA_NAME).exists():
             camera = read_camera(self.folder / CAMERA_NAME)
         self.camera, self.calibrated = camera or DEFAULT_CAMERA, camera is not None
+        self._has_unset_delay = not (self.facts.gps_delay_ms or self.camera.clock_offset_s) and bool(reader.readings())
         for name in self.facts.model.classes:
             classes.setdefault(name, len(classes))
 
@@ -72,6 +74,8 @@ class Drive:
         """A start in whole seconds was read off a camera's clock or typed, and is no better than that."""
         if self.camera.clock_error_s is not None:
             return self.camera.clock_error_s
+        if self._has_unset_delay:
+            return _UNSET_DELAY_S
         start_ns = self.facts.start_utc_ns
         is_tied = self.facts.frames_carry_fixes or start_ns is None or start_ns % SECOND_NS
         return _TIED_CLOCK_ERROR_S if is_tied else _READ_CLOCK_ERROR_S

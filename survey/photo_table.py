@@ -8,8 +8,8 @@ from pathlib import Path
 from ..runtime.detections import NO_DAMAGE, Detections
 from ..runtime.detector import Detector
 from ..runtime.errors import InputError
-from ..runtime.photos import find_photos, read_photo
-from ..runtime.pictures import BgrPicture
+from ..runtime.photo_picture import PhotoPicture
+from ..runtime.photos import find_photos
 from ..runtime.pipeline import run_pipeline
 from ..runtime.progress import Progress, silent
 from .tables import DETECTION_COLUMNS, csv_table, detection_row
@@ -39,7 +39,7 @@ def detect_to_csv(
 
     def analyse(photo: Path) -> Detections | InputError:
         try:
-            return detector.detect(BgrPicture(read_photo(photo)))
+            return detector.detect(PhotoPicture(photo))
         except InputError as error:
             return error
 

@@ -14,8 +14,7 @@ from ..runtime.errors import InputError, require_suffix
 from ..runtime.files import replacing
 from ..runtime.model_info import SHIPPED_MODEL, ModelInfo
 from ..runtime.onnx_backend import OnnxBackend
-from ..runtime.photos import read_photo
-from ..runtime.pictures import BgrPicture
+from ..runtime.photo_picture import PhotoPicture
 from ..runtime.progress import Progress, silent
 from .classification import Confusion, RocCurve, confusion, roc_curves
 from .datasets.reader import read_labelled
@@ -140,5 +139,5 @@ def draw_figures(evaluation: Evaluation, backend: Backend, out: Path) -> None:
         surest = max(
             zip(evaluation.photos, evaluation.found, strict=True), key=lambda pair: pair[1].confidences.max(initial=0)
         )[0]
-        strengths = backend.feature_strengths(prepare(BgrPicture(read_photo(surest.path)), backend.info))
+        strengths = backend.feature_strengths(prepare(PhotoPicture(surest.path), backend.info))
         figures.draw_features(surest.path, strengths, out / "features.jpg")

@@ -11,8 +11,9 @@ from av import VideoFrame
 from av.container import InputContainer
 
 from ..pictures import Picture
+from ..pipeline import usable_cores
 from ..utc import SECOND_NS
-from ..video import use_spare_cores
+from ..video import MAX_DECODER_THREADS
 from ..video_picture import VideoPicture
 from .devices import Connection, DeviceLost
 
@@ -66,7 +67,9 @@ def decode(
     """
     if not container.streams.video:
         raise DeviceLost("its stream has no video", "Choose the camera's video stream.")
-    use_spare_cores(container.streams.video[0].codec_context)
+    decoder = container.streams.video[0].codec_context
+    # Each further thread delays every frame, so only spare cores get one.
+    decoder.thread_type, decoder.thread_count = "AUTO", min(max(1, usable_cores() // 2), MAX_DECODER_THREADS)
     packets, frames, first_ns = StreamClock(), StreamClock(), None
     for frame, arrived_ns in _sound_frames(container):
         if stop.is_set():

@@ -403,7 +403,7 @@ def test_photos_without_utc_have_positions_and_no_time(card, out, taken):
 
 
 def test_a_large_photo_is_measured_in_its_own_pixels(card, out, monkeypatch):
-    monkeypatch.setattr("pavecam.runtime.photo_timeline._MOST_DECODED_PIXELS", 50_000)
+    monkeypatch.setattr("pavecam.runtime.photo_picture._MOST_KEPT_PIXELS", 50_000)
     write_photo(card / "a.jpg", 0, 0, size=(400, 300), Orientation=6)
     (row,) = survey(card, out)[1]
     assert [float(row[side]) for side in ("x1", "y1", "x2", "y2")] == approx([32, 64, 64, 96], abs=2)

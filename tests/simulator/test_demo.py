@@ -59,6 +59,6 @@ def test_the_demo_reports_the_damage_where_it_was_drawn(tmp_path):
     assert score.found >= score.true - 2
     assert score.twice + score.false <= 2
     assert np.median(score.errors_m) < 0.3
-    assert score.share_within(1) > 0.9  # the video, and so a faint box, varies with the encoder's threads
+    assert score.share_within(1) == 1
     assert [row["start_m"] for row in rows(out / "segments.csv") if row["rank"] == "1"] == ["75.0"]
     assert (out / "report.html").exists()

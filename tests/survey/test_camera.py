@@ -187,7 +187,7 @@ def test_braking_gives_the_clock_offset_and_a_steady_speed_does_not(tmp_path):
         return calibrate_camera(video, file, known={}, based_on=file, gps=log, start=start).camera
 
     camera = fitted("braking", speeds=((0, 9), (3, 9), (6, 1), (8, 1), (11, 8)), duration_s=14)
-    assert abs(camera.clock_offset_s + 1.7) <= camera.clock_error_s < 0.5
+    assert abs(camera.clock_offset_s + 1.7) <= camera.clock_error_s < 0.4
     with pytest.raises(InputError, match="do not single out"):
         fitted("steady", duration_s=4)
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from ...runtime.errors import InputError
-from ...runtime.photos import find_photos, photos_in, read_photo
+from ...runtime.photo_picture import PhotoPicture
+from ...runtime.photos import find_photos, photos_in
 from ...runtime.pipeline import run_pipeline
 from ...runtime.preprocess import Size
 from ..labelled import RDD_CLASSES, LabelledPhoto, class_key
@@ -88,11 +89,10 @@ def has_labels(path: Path, classes: Sequence[str]) -> bool:
 
 def _size(photo: Path) -> Size | None:
     try:
-        height, width = read_photo(photo).shape[:2]
+        return PhotoPicture(photo).size
     except InputError as error:
         log.warning("%s", error)
         return None
-    return width, height
 
 
 def _records(path: Path) -> tuple[str, list[Record], int]:

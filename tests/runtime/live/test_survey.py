@@ -287,7 +287,7 @@ def test_the_stated_error_allows_for_a_delay_that_is_not_set(tmp_path, camera, r
     with surveying(tmp_path / "out", camera, gps=str(receiver.path), gps_delay_ms=delay_ms) as survey:
         wait_for(lambda: survey.status.driven_m)
     with closing(DriveReader(survey.folder)) as reader:
-        assert drives.Drive(reader, None, {}).camera.clock_error_s == error_s
+        assert drives.Drive(reader, None, {}).clock_error_s == error_s
 
 
 def test_the_hottest_sensor_that_answers_is_shown(tmp_path):
