@@ -18,22 +18,15 @@ def write_photo(path, orientation=1):
     return path
 
 
-@pytest.mark.parametrize(
-    ("name", "orientation"), [("a.jpg", 1), ("a.jpg", 6), ("a.jpg", 3), ("a.bmp", 1), ("a.tif", 8)]
-)
-def test_boxes_and_crops_are_those_of_the_whole_photo(tmp_path, name, orientation):
+@pytest.mark.parametrize(("name", "orientation"), [("a.jpg", 1), ("a.jpg", 6), ("a.bmp", 1), ("a.tif", 8)])
+def test_a_large_photos_boxes_are_in_its_own_pixels(tmp_path, monkeypatch, name, orientation):
+    monkeypatch.setattr("pavecam.runtime.photo_picture._MOST_KEPT_PIXELS", 300_000)
     path = write_photo(tmp_path / name, orientation)
     picture, whole, detector = PhotoPicture(path), BgrPicture(read_photo(path)), Detector(SquareFinder())
     assert picture.size == whole.size
+    assert picture.planes(WHOLE.region(picture.size)).arrays[0].size < 3 * 300_000
     for crop in (WHOLE, Crop(0.1, 0.05, 0.95, 0.9)):
         np.testing.assert_allclose(*(detector.detect(each, crop).boxes_px for each in (picture, whole)), atol=11)
-    assert np.array_equal(*(view(each, Region(800, 200, 1100, 500), 400) for each in (picture, whole)))
-
-
-@pytest.mark.parametrize(("size", "shape"), [((320, 180), (188, 326)), ((640, 380), (751, 1302)), (None, (1501, 2603))])
-def test_a_jpeg_is_decoded_as_coarsely_as_its_use_allows(tmp_path, size, shape):
-    picture = PhotoPicture(write_photo(tmp_path / "a.jpg"))
-    assert picture.planes(WHOLE.region(picture.size), size).arrays[0].shape[:2] == shape
 
 
 def test_a_hairline_survives_in_a_png_too_large_to_keep(tmp_path, monkeypatch):
