@@ -6,7 +6,7 @@ from helpers import SquareFinder
 from pavecam.runtime.detector import Detector
 from pavecam.runtime.photo_picture import PhotoPicture
 from pavecam.runtime.photos import read_photo
-from pavecam.runtime.pictures import WHOLE, BgrPicture, Crop, Region, view
+from pavecam.runtime.pictures import WHOLE, BgrPicture, Crop, Region
 
 
 def write_photo(path, orientation=1):
