@@ -1,18 +1,16 @@
-"""Which files below a folder are footage of the road. Every command that takes footage searches by these rules."""
+"""Which files below a folder are footage of the road."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from .drive_log import LOG_NAME
+from .folder_walk import walk
 from .name_times import time_in_name
 from .photos import natural_order
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".mov", ".m4v", ".3gp", ".mkv", ".webm", ".ts", ".mts", ".m2ts", ".avi", ".mpg", ".mpeg", ".wmv", ".mxf"}
 )
-_SURVEY_OUTPUTS = frozenset({"crops", "annotated.mp4", "capture_log.csv", "defects.csv", "detections.csv"})
-_BINS = frozenset({"$recycle.bin", "system volume information", "lost.dir", "lost+found", "@eadir", "__macosx"})
 _OTHER_VIEW_WORD = re.compile(r"(?i)(?<![a-z])(?:rear|interior|cabin)(?![a-z])")
 # Words that a route's name may have too count only in a name with a time, as cameras write them.
 _OTHER_VIEW_ENDING = re.compile(r"(?i)[-_\d](?:[NEPMT]?[RI]|[BC]|R[HL]|FL|back|(?:left|right)_\w+)$")
@@ -21,24 +19,8 @@ _OTHER_VIEW_FOLDERS = frozenset({"r", "rear", "back", "interior", "cabin"})
 
 
 def files_in(folder: Path) -> list[Path]:
-    """To any depth, without hidden files and the system's bins. An earlier survey is given as its folder."""
-    return sorted(_below(folder, {folder.resolve()}), key=natural_order)
-
-
-def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    ignored = _BINS | _SURVEY_OUTPUTS if _is_survey(folder) else _BINS
-    for path in folder.iterdir():
-        if path.name.startswith(".") or path.name.casefold() in ignored:
-            continue
-        if path.is_file() or _is_survey(path):
-            yield path
-        elif path.is_dir() and path.resolve() not in seen:  # links may form a loop
-            seen.add(path.resolve())
-            yield from _below(path, seen)
-
-
-def _is_survey(folder: Path) -> bool:
-    return (folder / LOG_NAME).exists() or ((folder / "survey.json").exists() and (folder / "crops").exists())
+    """An earlier survey is given as its folder."""
+    return sorted(walk(folder, enter_surveys=False), key=natural_order)
 
 
 def facing_the_road(files: list[Path], note: Callable[[str], None]) -> list[Path]:

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from .errors import InputError
+from .folder_walk import walk
 from .limits import MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, require_at_most
 from .preprocess import Image
 
@@ -36,16 +37,8 @@ def natural_order(path: Path) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def photos_in(folder: Path, suffixes: frozenset[str] = PHOTO_SUFFIXES) -> list[Path]:
-    """The images in a folder and those below it, hidden ones aside."""
-    photos = (
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-    return sorted(photos, key=natural_order)
+def photos_in(folder: Path) -> list[Path]:
+    return sorted((path for path in walk(folder) if path.suffix.lower() in PHOTO_SUFFIXES), key=natural_order)
 
 
 def find_photos(inputs: Iterable[Path]) -> list[Path]:

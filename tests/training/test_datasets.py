@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 
 from helpers import write_bars, write_voc
 from pavecam.runtime.errors import InputError
-from pavecam.runtime.photos import read_photo
+from pavecam.runtime.photos import photos_in, read_photo
 from pavecam.training.datasets.reader import read_labelled
 from pavecam.training.labelled import RDD_CLASSES
 
@@ -145,3 +145,14 @@ def test_a_folder_of_another_class_is_not_taken_for_sound(tmp_path):
         ([2], False),
         ([], False),
     ]
+
+
+def test_bins_and_crops_are_no_part_of_a_data_set_and_linked_folders_are(tmp_path):
+    folder = tmp_path / "set"
+    for name in ("own", "$RECYCLE.BIN/S-1", "own/@eaDir", "report/crops", "report/reviewed", "../elsewhere"):
+        write_bars(folder / name, 1)
+    write(folder / "report" / "survey.json", "{}")
+    for link, target in (("linked", "../elsewhere"), ("alias", "own"), ("own/loop", "..")):
+        (folder / link).symlink_to(target)
+    expected = [folder / name / "0.png" for name in ("linked", "own", "report/reviewed")]
+    assert [each.path for each in read_labelled(folder, CLASSES)] == photos_in(folder) == expected

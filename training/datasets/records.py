@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...runtime.errors import InputError
+from ...runtime.folder_walk import walk
 
 Box = tuple[float, float, float, float]
 """Two opposite corners, in any order."""
@@ -20,8 +21,7 @@ class Record(NamedTuple):
 
 
 def files_named(folder: Path, suffix: str) -> list[Path]:
-    found = (path for path in folder.rglob("*") if path.suffix.lower() == suffix and path.is_file())
-    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    return sorted(path for path in walk(folder) if path.suffix.lower() == suffix)
 
 
 class PhotoIndex:
