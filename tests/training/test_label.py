@@ -76,6 +76,25 @@ def test_every_format_is_marked_and_packed_for_cvat(tmp_path, label_format, mark
         assert b"machine-made" in archive.read(in_archive[0])
 
 
+@pytest.mark.parametrize(
+    ("label_format", "corrected", "left"),
+    [("voc", "annotations/0.xml", 2), ("yolo", "labels/0.txt", 2), ("coco", "annotations/instances_default.json", 0)],
+)
+def test_uncorrected_proposals_are_told_from_labels(tmp_path, caplog, label_format, corrected, left):
+    def counted():
+        caplog.clear()
+        read_labelled(tmp_path / "sets", ["square"])
+        return sum(map(int, re.findall(r"(\d+) of 3 photos are just as pavecam label proposed", caplog.text)))
+
+    out = tmp_path / "sets" / "first"
+    label([photo(tmp_path / f"{index}.jpg") for index in range(3)], out, label_format=label_format)
+    assert counted() == 3
+    (out / corrected).write_bytes((out / corrected).read_bytes() + b"\n")  # its marks stay
+    assert counted() == left
+    (out / "proposals.json").write_text("[]")
+    assert counted() == 0
+
+
 def test_label_studio_gets_predictions_in_per_cent(tmp_path):
     label([photo(tmp_path / "a.jpg")], tmp_path / "R&D")
     (task,) = json.loads((tmp_path / "R&D/label-studio/tasks.json").read_bytes())

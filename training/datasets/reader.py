@@ -16,6 +16,7 @@ from ...runtime.photos import find_photos, photos_in
 from ...runtime.pipeline import run_pipeline
 from ...runtime.preprocess import Size
 from ..labelled import RDD_CLASSES, LabelledPhoto, class_key
+from ..labelling.record import still_as_proposed
 from .class_folders import SOUND_FOLDERS, read_class_folders
 from .coco import read_coco, read_coco_file
 from .records import Record
@@ -60,6 +61,7 @@ def read_labelled(path: Path, classes: Sequence[str], renamed: Mapping[str, str]
             f"Give photos with Pascal VOC, COCO or YOLO labels, or in folders named {', '.join(classes)} and normal."
         )
     log.info("%s: %d photos in %s%s.", path, len(labelled), kind, remarks)
+    _warn_of_proposals(path, records)
     return labelled
 
 
@@ -85,6 +87,18 @@ def has_labels(path: Path, classes: Sequence[str]) -> bool:
     records = _records(path)[1]
     names = {class_key(name) for name in (*classes, *RDD_CLASSES, *SOUND_FOLDERS)}
     return any(record.boxed or class_key(record.origin.name) in names for record in records)
+
+
+def _warn_of_proposals(path: Path, records: Sequence[Record]) -> None:
+    proposed = still_as_proposed(record.origin for record in records)
+    if count := sum(record.origin in proposed for record in records):
+        log.warning(
+            "%s: the labels of %d of %d photos are just as pavecam label proposed them. Unless they were checked, "
+            "training learns their mistakes and scores mislead. Correct them first: see docs/label.md.",
+            path,
+            count,
+            len(records),
+        )
 
 
 def _size(photo: Path) -> Size | None:

@@ -21,11 +21,11 @@ from .enhancements import Comparison, Scores, score_enhancements
 from .formats import FORMATS, Format, json_file
 from .previews import PAGE, PREVIEWS, preview_page, write_preview
 from .proposals import IMAGES, Proposals, ProposedPhoto
+from .record import DIGESTS_KEY, RECORD, digest
 from .tools import cvat_files, label_studio_files
 
 log = logging.getLogger(__name__)
 
-_RECORD = "proposals.json"
 _Outcome = tuple[ProposedPhoto, Scores | None] | InputError
 
 
@@ -104,7 +104,7 @@ def _originals(inputs: Sequence[Path], out: Path) -> list[Path]:
         if path.resolve() in out.resolve().parents:
             log.warning("%s lies inside %s. Move it out before you train on that folder.", out, path)
         for photo in find_photos([path]):
-            if not (path in photo.parent.parent.parents and (photo.parent.parent / _RECORD).is_file()):
+            if not (path in photo.parent.parent.parents and (photo.parent.parent / RECORD).is_file()):
                 photos.setdefault(photo.resolve(), photo)
     return list(photos.values())
 
@@ -117,15 +117,16 @@ def _sizes(photos: Sequence[Path]) -> Iterator[Size]:
 
 def _write(labelled: Labelled, out: Path, label_format: Format, detector: Detector | None) -> None:
     proposals = labelled.proposals
+    written = FORMATS[label_format](proposals)
     record = {
         "labels": proposals.mark,
         "model": detector.info.model_dump() | {"thresholds": detector.thresholds} if detector else None,
         "originals": {photo.name: str(photo.source.absolute()) for photo in proposals.photos},
         "left_out": labelled.unreadable,
+        DIGESTS_KEY: {Path(name).name: digest(content) for name, content in written.data_set.items()},
     }
-    written = FORMATS[label_format](proposals)
     files = {
-        _RECORD: json_file(record),
+        RECORD: json_file(record),
         PAGE: preview_page(proposals),
         **written.data_set,
         **cvat_files(proposals, written.for_cvat),
