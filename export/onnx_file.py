@@ -4,10 +4,12 @@ import copy
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from onnxscript import opset18
 from torch import Tensor, nn
 
 from ..runtime.backend import RawOutput
@@ -20,7 +22,7 @@ from ..training.checkpoint import SHIPPED_CHECKPOINT, Checkpoint
 from ..training.layers import ConvNormRelu, Network
 from ..training.torch_backend import TorchBackend
 
-OPSET = 18
+OPSET = opset18.version
 _CHECKED_SIZES = ((640, 352), (96, 160), (32, 32))
 _MAX_SCORE_ERROR, _MAX_BOX_ERROR_PX = 1e-3, 0.25
 _SHARED_REGIONS_SHARE = 0.9
@@ -64,6 +66,7 @@ def _trace(network: Network, output_names: tuple[str, ...]) -> onnx.ModelProto:
             dynamic_shapes=({1: rows, 2: columns},),
             opset_version=OPSET,
             dynamo=True,
+            custom_translation_table={torch.ops.torchvision.roi_pool.default: _roi_pool},
             verbose=False,
         )
     assert program is not None
@@ -78,6 +81,12 @@ def _trace(network: Network, output_names: tuple[str, ...]) -> onnx.ModelProto:
     for output in graph.output[:2]:
         output.type.tensor_type.shape.dim[1].dim_param = "cells"
     return model
+
+
+def _roi_pool(features: Any, regions: Any, scale: float, rows: int, columns: int) -> tuple[Any, Any]:
+    """onnxscript's own takes other arguments than torchvision passes."""
+    pooled = opset18.MaxRoiPool(features, regions, pooled_shape=(rows, columns), spatial_scale=scale)
+    return pooled, opset18.Cast(pooled, to=onnx.TensorProto.INT32)  # stands in for the argmax, which nothing uses
 
 
 def check_against_torch(model: Path, checkpoint: Checkpoint) -> None:
