@@ -7,6 +7,7 @@ from pathlib import Path
 from ..calibration.precision import calibrate_precision
 from ..runtime.errors import InputError
 from ..runtime.model_info import Precision
+from ..runtime.onnx_backend import OnnxBackend
 from .onnx_file import export_onnx
 
 log = logging.getLogger(__name__)
@@ -15,13 +16,20 @@ _PRECISIONS: dict[str, Precision] = {"CPU": "int8-cpu", "GPU": "fp16"}
 
 
 def export_calibrated(checkpoint: Path, images: Sequence[Path]) -> dict[str, Path]:
-    """Write the models beside the checkpoint. A device whose precision fails its check gets the FP32 model."""
+    """Write a model beside the checkpoint for each device that can run it: in FP32, if its precision fails."""
     fp32 = checkpoint.with_suffix(".onnx")
-    export_onnx(fp32, checkpoint)
     models = {device: fp32.with_stem(f"{fp32.stem}-{precision}") for device, precision in _PRECISIONS.items()}
-    for device, precision in _PRECISIONS.items():
+    export_onnx(fp32, checkpoint)
+    for earlier in models.values():
+        earlier.unlink(missing_ok=True)  # it would pass for this checkpoint's
+    info = OnnxBackend(fp32).info
+    if info.network != "ddacdn":
+        return {"CPU": fp32}
+    if not info.runs_on_gpu:
+        del models["GPU"]
+    for device in models:
         try:
-            calibrate_precision(fp32, images, precision, models[device])
+            calibrate_precision(fp32, images, _PRECISIONS[device], models[device])
         except InputError as refusal:
             log.warning("The %s model stays in FP32, which is slower. %s", device, refusal)
             models[device] = fp32

@@ -74,7 +74,7 @@ def _for_gpu(model: Path | None) -> Path:
     if model is None:
         return SHIPPED_GPU_MODEL
     info = OnnxBackend(model).info
-    if info.network != "ddacdn" or info.stretch_contrast:
+    if not info.runs_on_gpu:
         raise BackendError(f"{model} is a Faster R-CNN or stretches contrast, which only the CPU back end does")
     if info.precision == "int8-cpu":
         raise BackendError(f"{model} is quantized for CPUs; calibrate it with --precision fp16 for a GPU")

@@ -46,6 +46,10 @@ class ModelInfo(BaseModel):
     def output_names(self) -> tuple[str, ...]:
         return OUTPUT_NAMES if self.network == "ddacdn" else (*OUTPUT_NAMES, "image_scores")
 
+    @property
+    def runs_on_gpu(self) -> bool:
+        return self.network == "ddacdn" and not self.stretch_contrast
+
     def enhance(self, ycrcb: Image) -> Image:
         """Change a picture of the network's size, in place, as in training."""
         return network_input(ycrcb, self.apage_patch_px, self.stretch_contrast)

@@ -1,5 +1,6 @@
 import logging
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,14 +9,16 @@ import torch
 
 from helpers import pavecam, rows, write_bars, write_video
 from pavecam.calibration.precision import calibrate_precision
+from pavecam.export.calibrated import export_calibrated
 from pavecam.export.onnx_file import check_against_torch, export_onnx
 from pavecam.runtime.backend_choice import open_backend
 from pavecam.runtime.errors import InputError
+from pavecam.training.batches import NO_BOX, Batch
 from pavecam.training.checkpoint import Checkpoint
 from pavecam.training.evaluation import POOLED, evaluate, open_model
 from pavecam.training.faster_rcnn import ANCHOR_CODER, FasterRcnnArchitecture
-from pavecam.training.faster_rcnn_loss import image_class_loss, proposal_loss
-from pavecam.training.recipe import RECIPES, read_recipe
+from pavecam.training.faster_rcnn_loss import faster_rcnn_loss, image_class_loss, proposal_loss
+from pavecam.training.recipe import RECIPES, LossWeights, read_recipe
 from pavecam.training.sampling import split
 from pavecam.training.trainer import train
 
@@ -103,6 +106,32 @@ def test_the_pooling_variant_resumes_exactly(tmp_path):
         train(recipe, tmp_path / "resumed", progress=interrupt)
     resumed, straight = (Checkpoint.load(train(recipe, tmp_path / name)).network for name in ("resumed", "straight"))
     torch.testing.assert_close(resumed.state_dict(), straight.state_dict(), rtol=0, atol=0)
+
+
+def test_the_pooling_variant_exports_for_the_cpu_alone(trained, tmp_path, caplog):
+    aligned = Checkpoint.load(trained / "model.safetensors")
+    pooled = replace(aligned, architecture=aligned.architecture.model_copy(update={"pooling": "pool"}))
+    pooled.save(tmp_path / "model.safetensors")
+    (tmp_path / "model-int8-cpu.onnx").write_text("an earlier checkpoint's")
+    assert export_calibrated(tmp_path / "model.safetensors", [trained / "val"]) == {"CPU": tmp_path / "model.onnx"}
+    assert "stays in FP32" not in caplog.text
+    assert [path.name for path in tmp_path.glob("*.onnx")] == ["model.onnx"]
+    with pytest.raises(InputError, match="differs from its checkpoint"):
+        check_against_torch(tmp_path / "model.onnx", aligned)
+
+
+@pytest.mark.parametrize("class_ids", [[[0], [NO_BOX]], [[], []]])
+def test_every_weight_gets_a_gradient_on_the_pictures_own_device(class_ids):
+    """Several processes need all of them, even from photos without a box."""
+    torch.manual_seed(0)
+    network = FasterRcnnArchitecture(kind="faster-rcnn", backbone="resnet10t", width=8).build(2)
+    images, ids = torch.randint(255, (2, 64, 64, 3), dtype=torch.uint8), torch.tensor(class_ids, dtype=torch.int64)
+    boxes_px, boxed = torch.tensor([8.0, 8, 40, 56]).expand(*ids.shape, 4), torch.tensor([True, True])
+    batch = Batch(images, boxes_px, ids, boxed, ~boxed, 2)
+    with torch.device("meta"):  # where a tensor lands if no device is named, as it would on the CPU beside a GPU
+        losses, outputs = faster_rcnn_loss(network, batch, LossWeights()), network.outputs(images)
+    losses.total.backward()
+    assert all(each.isfinite().all() for each in (*outputs, *(weight.grad for weight in network.parameters())))
 
 
 def test_only_roi_align_sees_a_shift_of_less_than_a_cell():
