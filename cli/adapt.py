@@ -5,7 +5,7 @@ import typer
 
 from .console import progress_bar, results, say
 
-Start = Annotated[
+CheckpointFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A .safetensors checkpoint.", show_default="the shipped one")
 ]
 
@@ -15,7 +15,7 @@ def adapt(
         list[Path], typer.Argument(help="Photos with boxes, class folders, or unlabelled photos, videos and drives.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the model. A run that is there resumes.")],
-    model: Start = None,
+    model: CheckpointFile = None,
     held_out: Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR", help="Labelled photos that judge the result.", show_default="a quarter of INPUTS"),
@@ -65,7 +65,7 @@ def pick(
     inputs: Annotated[list[Path], typer.Argument(help="Photos, videos, recorded drives, or folders of them.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the frames.")],
     count: Annotated[int, typer.Option(metavar="N", help="How many frames to pick.")] = 100,
-    model: Start = None,
+    model: CheckpointFile = None,
 ) -> None:
     """Pick the frames that are most worth labelling."""
     from ..training import picking

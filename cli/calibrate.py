@@ -14,7 +14,7 @@ def calibrate_precision(
     model: Annotated[Path, typer.Argument(help="An FP32 model made by pavecam export.")],
     images: Annotated[
         list[Path],
-        typer.Option(metavar="DIR", help="Photos, or a drive's video, like those it will see. May be repeated."),
+        typer.Option(metavar="PATH", help="Photos, videos or recorded drives like those it will see. May be repeated."),
     ],
     out: ModelOut,
     precision: Annotated[

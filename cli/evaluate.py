@@ -37,6 +37,7 @@ def evaluate(
 ) -> None:
     """Give a model's COCO mAP, image-level scores and confusion matrix, for each data set and for all together."""
     from ..runtime.detector import Detector
+    from ..runtime.model_info import SHIPPED_GPU_MODEL, SHIPPED_MODEL
     from ..training import evaluation, robustness
 
     if sound_boxes is not None and tuned is None:
@@ -51,7 +52,8 @@ def evaluate(
     _print_classification(pooled)
     if tuned:
         thresholds = pooled.best_thresholds(sound_boxes)
-        evaluation.save_with_thresholds(model, thresholds, tuned)
+        shipped = SHIPPED_GPU_MODEL if opened.info.precision == "fp16" else SHIPPED_MODEL
+        evaluation.save_with_thresholds(model or shipped, thresholds, tuned)
         named = ", ".join(f"{name} {value:g}" for name, value in zip(opened.info.classes, thresholds, strict=True))
         _print(f"{tuned}, with the thresholds {named}", pooled.with_thresholds(thresholds))
     with progress_bar("Testing"):
