@@ -5,12 +5,14 @@ from typing import Annotated, Literal, NamedTuple
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from timm.models import FeatureListNet
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision import ops
 from torchvision.models.detection._utils import BoxCoder
 from torchvision.models.detection.rpn import RPNHead
 
+from ..runtime.errors import InputError
 from .layers import Anchors, Backbone, ConvNormRelu, Network, PyramidPooling
 
 STRIDE_PX = 16
@@ -55,6 +57,11 @@ class FasterRcnn(Network):
         super().__init__()
         self.architecture, width = architecture, architecture.width
         self.backbone = Backbone(architecture.backbone, pretrained, stages=(-2,))
+        stages = self.backbone.stages  # timm's other wrappers keep the later layers, which would never be trained
+        if not isinstance(stages, FeatureListNet) or stages.feature_info.reduction() != [STRIDE_PX]:
+            raise InputError(
+                f"The backbone {architecture.backbone} cannot be cut at a stride of {STRIDE_PX}. Name a timm ResNet."
+            )
         self.context = PyramidPooling(self.backbone.widths[0], width)
         self.proposer = RPNHead(width, len(architecture.anchors_px))
         nn.init.kaiming_normal_(self.proposer.conv[0][0].weight)
@@ -90,9 +97,8 @@ class FasterRcnn(Network):
         boxes_px = ANCHOR_CODER.decode_single(first.offsets[picture].detach(), first.anchors_px)
         boxes_px = ops.clip_boxes_to_image(boxes_px, (rows * STRIDE_PX, columns * STRIDE_PX))
         # Padded, since a small picture has fewer anchors than that.
-        chances, best = functional.pad(first.object_logits[picture].detach().sigmoid(), (0, candidates)).topk(
-            candidates
-        )
+        chances = functional.pad(first.object_logits[picture].detach().sigmoid(), (0, candidates))
+        chances, best = chances.topk(candidates)
         boxes_px = functional.pad(boxes_px, (0, 0, 0, candidates))[best]
         kept = functional.pad(ops.nms(boxes_px, chances, _PROPOSAL_NMS_IOU), (0, count), value=-1)
         kept = kept[torch.arange(count, device=kept.device)]

@@ -25,6 +25,7 @@ from .labelled import RDD_CLASSES, class_key
 
 RECIPES = Path(__file__).parent / "recipes"
 DEFAULT_THRESHOLD = 0.25
+_FASTER_RCNN_LOSS_KEYS = frozenset({"anchor_iou", "regressor_constant"})
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
@@ -131,6 +132,9 @@ class Recipe(_Strict):
             raise ValueError(f"rename leads to {min(unknown)}, which is not among the classes")
         if len({class_key(name) for name in self.classes}) < len(self.classes):
             raise ValueError("classes names one class twice")
+        for key in sorted(self.loss.model_fields_set - {"eta_image"}):
+            if (key in _FASTER_RCNN_LOSS_KEYS) != (self.network.kind == "faster-rcnn"):
+                raise ValueError(f"loss.{key} has no effect on a {self.network.kind} network")
         return self
 
     @property

@@ -45,7 +45,7 @@ class TrainingState:
         self._optimisers = build_optimisers(self.network, recipe.optimiser, self.mixed_precision)
 
     def learn(self, batch: Batch) -> dict[str, Tensor]:
-        torch.manual_seed(self.recipe.seed * 2**32 + self.step)  # so that a resumed run samples the same regions
+        torch.manual_seed(self.recipe.seed + self.step)  # so that a resumed run samples the same regions
         losses = self._objective(batch.to(self.device))
         self.network.zero_grad()
         losses["total"].backward()

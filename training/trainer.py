@@ -53,9 +53,14 @@ def train(recipe_path: Path, out: Path, data: Path | None = None, progress: Prog
             for folders in (recipe.source, recipe.target, recipe.validation)
         )
     )
-    source, validation, test = split(photos.source, recipe.split, recipe.seed)
+    source, validation, test = parts = split(photos.source, recipe.split, recipe.seed)
+    if photos.source and any(share and not part for share, part in zip(recipe.split, parts, strict=True)):
+        raise InputError(
+            f"{recipe_path}: split leaves a part without any of the {len(photos.source)} photos. "
+            "Give more photos, or that part a larger share."
+        )
     photos = Photos(source, photos.target, photos.validation + validation)
-    check_photos(str(recipe_path), recipe.classes, photos)
+    check_photos(str(recipe_path), recipe.classes, photos, test)
     return train_on(recipe, photos, out, home, progress, test)
 
 
@@ -95,7 +100,7 @@ def train_on(
         if photos.validation:
             checkpoint = _with_best_thresholds(checkpoint, photos.validation)
         checkpoint.save(out / CHECKPOINT_NAME)
-        if any(len(photo.class_ids) for photo in test):
+        if test:
             scores = Evaluation.of(list(test), TorchBackend(checkpoint))
             log.info(
                 "Test %s %.3f and mean image-level F1 %.3f on %d photos.",
@@ -114,24 +119,25 @@ def read_folders(folders: Sequence[DataFolder], root: Path, classes: Sequence[st
     return [dataclasses.replace(photo, top_down=folder.top_down) for folder in folders for photo in read(folder)]
 
 
-def check_photos(origin: str, classes: Sequence[str], photos: Photos) -> None:
+def check_photos(origin: str, classes: Sequence[str], photos: Photos, test: Sequence[LabelledPhoto] = ()) -> None:
     if unboxed := next((photo for photo in photos.source if not photo.boxed), None):
         raise InputError(
             f"{origin}: {unboxed.path.parent} is a class folder, and the source needs boxes. "
             "List it under target, or give Pascal VOC, COCO or YOLO labels."
         )
     training = photos.source + photos.target
-    for role, each in (("training", training), ("validation", photos.validation)):
+    trained_on = {photo.path.resolve() for photo in training}
+    for role, each in (("training", training), ("validation", photos.validation), ("test", test)):
         if any(photo.labels != "none" for photo in each) and not any(len(photo.class_ids) for photo in each):
             raise InputError(
                 f"{origin}: the {role} photos have no box of {', '.join(classes)}. "
                 "Use these names in the labels, or a recipe whose classes are yours."
             )
-    if both := {photo.path.resolve() for photo in training} & {photo.path.resolve() for photo in photos.validation}:
-        raise InputError(
-            f"{origin}: {min(both)} is in both training and validation, which would flatter the scores. "
-            "Use separate folders."
-        )
+        if role != "training" and (both := trained_on & {photo.path.resolve() for photo in each}):
+            raise InputError(
+                f"{origin}: {min(both)} is in both training and {role}, which would flatter the scores. "
+                "Use separate folders."
+            )
 
 
 def _fingerprint(recipe: Recipe, photos: list[LabelledPhoto], process_count: int) -> str:

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from in_process import run_here
 
-from helpers import pavecam, write_bars, write_video
+from helpers import write_bars, write_video
 from pavecam.runtime.detections import Detections
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.onnx_backend import OnnxBackend
@@ -57,6 +58,13 @@ def test_an_image_level_label_keeps_the_best_boxes_of_its_class():
     assert np.array_equal(labelled[0].boxes_px, boxes.boxes_px[1:3])
 
 
+@pytest.mark.parametrize("unboxed", [photo("a", 1, labels="classes"), photo("a", labels="none")])
+def test_a_box_without_area_is_no_label(unboxed):
+    boxes = found((1, 0.9), (1, 0.8))
+    boxes.boxes_px[0] = 0, 10, 0, 50
+    assert np.array_equal(self_labelled([unboxed], [boxes])[0].boxes_px, boxes.boxes_px[1:])
+
+
 def test_the_last_quarter_of_each_class_is_held_out():
     photos = [photo(index, index // 8) for index in range(12)] + [photo("unknown", labels="none")] * 9
     kept, held = hold_out(photos)
@@ -64,13 +72,11 @@ def test_the_last_quarter_of_each_class_is_held_out():
 
 
 def test_a_few_boxes_give_a_better_model_ready_for_a_survey(start, tmp_path):
-    result = pavecam(
-        "adapt", write_bars(tmp_path / "bars", 48), "--model", start, "--steps", 45, "--out", tmp_path / "out"
-    )
-    assert result.returncode == 0, result.stderr
-    assert "On 12 held-out photos, mAP50 was" in result.stdout
-    assert "The adapted model is kept" in result.stdout
-    model = result.stdout.split("on a GPU: ")[1].strip()
+    bars = write_bars(tmp_path / "bars", 48)
+    printed = run_here("adapt", bars, "--model", start, "--steps", 45, "--out", tmp_path / "out")
+    assert "On 12 held-out photos, mAP50 was" in printed
+    assert "The adapted model is kept" in printed
+    model = printed.split("on a GPU: ")[1].strip()
     assert OnnxBackend(Path(model)).info.provenance["training"].startswith("45 steps of 16 on 36 photos")
 
 
@@ -120,8 +126,7 @@ def test_picking_prefers_doubt_and_variety():
 def test_pick_copies_photos_and_frames(start, tmp_path):
     bars = write_bars(tmp_path / "footage", 3)
     write_video(bars / "drive.MP4", (255 - cv2.imread(str(path)) for path in sorted(bars.glob("*.png"))))
-    result = pavecam("pick", bars, "--count", 5, "--model", start, "--out", tmp_path / "out")
-    assert result.returncode == 0, result.stderr
+    run_here("pick", bars, "--count", 5, "--model", start, "--out", tmp_path / "out")
     picked = sorted((tmp_path / "out").iterdir())
     assert [path.name[:4] for path in picked] == ["0001", "0002", "0003", "0004", "0005"]
     assert {path.suffix for path in picked} == {".png", ".jpg"}

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from in_process import run_here
 
-from helpers import PAVECAM, pavecam, write_bars
+from helpers import PAVECAM, write_bars
 from pavecam.export.onnx_file import export_onnx
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.onnx_backend import OnnxBackend
@@ -56,9 +57,9 @@ def recipe(tmp_path):
 
 
 @pytest.mark.parametrize("head", ["", "network.anchors_px = [[[16, 40], [40, 16]], [[30, 30]], [[90, 90]]]"])
-def test_a_network_learns_from_random_weights(recipe, tmp_path, head):
-    trained = pavecam("train", recipe(100, keys=f'start_from = "random"\n{head}'), cwd=tmp_path)
-    assert trained.returncode == 0, trained.stderr
+def test_a_network_learns_from_random_weights(recipe, tmp_path, monkeypatch, head):
+    monkeypatch.chdir(tmp_path)
+    run_here("train", recipe(100, keys=f'start_from = "random"\n{head}'))
     checkpoint = tmp_path / "runs" / "recipe" / "model.safetensors"
     assert evaluate([tmp_path / "val"], open_model(checkpoint))[POOLED].boxes.map50 > 0.6
     assert Checkpoint.load(checkpoint).info.thresholds[:2] != (0.25, 0.25)
@@ -95,7 +96,7 @@ def test_a_run_resumes_with_the_boxes_that_it_gave_itself(recipe, tmp_path):
 
 
 def test_another_recipe_does_not_overwrite_a_run(recipe, tmp_path):
-    weights = train(recipe(), tmp_path / "run").read_bytes()
+    weights = train(recipe(keys="seed = 20260504093000"), tmp_path / "run").read_bytes()
     with pytest.raises(InputError, match="another recipe"):
         train(recipe(keys="seed = 1"), tmp_path / "run")
     assert (tmp_path / "run" / "model.safetensors").read_bytes() == weights
@@ -117,6 +118,10 @@ def test_new_classes_keep_what_was_learnt_of_the_old():
         ("network = { kind = 'faster-rcnn', neck_widths = [8, 8, 8] }", r"toml: network.neck_widths: Extra[^;]*$"),
         ("network.kind = 'faster-rcnn'", "another network"),
         ("split = [0.6, 0.1, 0.1]", "add up to 1"),
+        ("split = [0.01, 0.5, 0.49]", "without any of the 16 photos"),
+        ("loss.anchor_iou = 0.5", "anchor_iou has no effect on a ddacdn"),
+        ("network.kind = 'faster-rcnn'\nloss.gamma = 2", "gamma has no effect on a faster-rcnn"),
+        ("start_from = 'random'\nnetwork = { kind = 'faster-rcnn', backbone = 'mobilenetv3_small_050' }", "ResNet"),
         ("seed = ", "not TOML"),
         ('classes = ["rut"]', "no box of rut"),
         ('start_from = "recipe.toml"', "not a safetensors"),
@@ -128,6 +133,13 @@ def test_a_faulty_recipe_names_its_fault(recipe, tmp_path, keys, cause):
     with pytest.raises(InputError, match=cause):
         train(recipe(keys=keys), tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_no_photo_is_both_trained_and_tested_on(recipe, tmp_path):
+    path = recipe(keys="split = [0.7, 0, 0.3]")
+    path.write_text(path.read_text().replace('path = "target"', 'path = "source"'))
+    with pytest.raises(InputError, match="in both training and test"):
+        train(path, tmp_path / "run")
 
 
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
