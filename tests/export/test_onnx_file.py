@@ -2,6 +2,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from in_process import run_here
 
 from helpers import ROOT
 from pavecam.export.onnx_file import check_against_torch, export_onnx
@@ -46,3 +47,9 @@ def test_the_shipped_models_are_the_shipped_checkpoint(model, precision):
 def test_a_file_that_is_no_checkpoint_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a safetensors file"):
         export_onnx(tmp_path / "out.onnx", SHIPPED_MODEL)
+
+
+@pytest.mark.parametrize("option", ["--images photos", "--picture 640 360", "--crop 0 0.5 1 1"])
+def test_an_engines_options_are_refused_for_a_model(tmp_path, option):
+    with pytest.raises(InputError, match="are for engines"):
+        run_here("export", "--out", tmp_path / "out.onnx", *option.split())

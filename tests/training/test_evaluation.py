@@ -1,8 +1,9 @@
 import cv2
 import numpy as np
 import pytest
+from in_process import run_here
 
-from helpers import SquareFinder, marked_picture, pavecam, shared, write_bars
+from helpers import SquareFinder, marked_picture, shared, write_bars
 from pavecam.runtime.detections import Detections
 from pavecam.runtime.detector import Detector
 from pavecam.training.checkpoint import SHIPPED_CHECKPOINT
@@ -70,13 +71,15 @@ def test_a_restored_copy_shows_no_crack(tmp_path):
     assert [each.f1 for each in cross_dataset_test(tmp_path, Detector(SquareFinder())).values()] == [1, 1]
 
 
-def test_the_command_prints_scores_and_draws_figures(tmp_path):
+def test_the_command_prints_scores_and_draws_figures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     write_bars(tmp_path / "bars", 3)
-    result = pavecam("evaluate", "bars", "--model", SHIPPED_CHECKPOINT, "--noise", "--figures", "out", cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    assert all(part in result.stdout for part in ("bars: 3 photos", "mAP50", "image-level F1", "30% of the pixels"))
+    printed = run_here("evaluate", "bars", "--model", SHIPPED_CHECKPOINT, "--noise", "--figures", "out")
+    assert all(
+        part in printed for part in ("bars: 3 photos", "mAP50", "image-level F1", "ROC curve", "30% of the pixels")
+    )
     drawn = {path.name for path in (tmp_path / "out").iterdir() if cv2.imread(str(path)).std() > 5}
-    assert drawn == {"precision-recall.png", "worst-errors.jpg", "features.jpg"}
+    assert drawn == {"precision-recall.png", "confusion-matrix.png", "roc.png", "worst-errors.jpg", "features.jpg"}
 
 
 def test_the_shipped_model_reaches_its_accuracy_in_int8(exported):

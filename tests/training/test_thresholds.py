@@ -2,8 +2,9 @@ import shutil
 
 import numpy as np
 import pytest
+from in_process import run_here
 
-from helpers import pavecam, shared
+from helpers import shared
 from pavecam.runtime.detections import Detections
 from pavecam.runtime.model_info import SHIPPED_MODEL, ModelInfo
 from pavecam.runtime.photos import photos_in
@@ -50,8 +51,7 @@ def test_evaluate_stores_the_thresholds_that_it_picks(tmp_path, model):
     ):
         (folder / name).mkdir(parents=True, exist_ok=True)
         shutil.copy(photo, folder / name)
-    result = pavecam("evaluate", folder, "--model", model, "--backend", "cpu", "--tuned", out)
-    assert result.returncode == 0, result.stderr
+    run_here("evaluate", folder, "--model", model, "--backend", "cpu", "--tuned", out)
     old = open_model(model, "cpu")
     picked = evaluate([folder], old)[str(folder)].best_thresholds()
     assert open_model(out, "cpu").info == old.info.model_copy(update={"thresholds": picked})
