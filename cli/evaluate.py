@@ -5,7 +5,7 @@ import typer
 
 from ..runtime.errors import InputError
 from .console import progress_bar, results, say
-from .options import BackendName
+from .options import BackendName, model_file
 
 if TYPE_CHECKING:
     from ..training.evaluation import Evaluation
@@ -16,7 +16,12 @@ def evaluate(
     folders: Annotated[list[Path], typer.Argument(help="Labelled photos: Pascal VOC, COCO, YOLO or class folders.")],
     model: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="An exported model or a checkpoint.", show_default="the shipped model"),
+        typer.Option(
+            metavar="FILE",
+            help="An exported model, a checkpoint, or faster-rcnn.",
+            callback=model_file,
+            show_default="the shipped model",
+        ),
     ] = None,
     backend: BackendName = "auto",
     figures: Annotated[

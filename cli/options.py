@@ -12,8 +12,23 @@ from .console import say
 if TYPE_CHECKING:
     from ..runtime.detector import Detector
 
+
+def model_file(given: Path | None) -> Path | None:
+    if given != Path("faster-rcnn"):
+        return given
+    from ..runtime.model_info import SHIPPED_FASTER_RCNN
+
+    return SHIPPED_FASTER_RCNN
+
+
 Model = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A model made by pavecam export.", show_default="the shipped model")
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="A model made by pavecam export, or faster-rcnn for a second opinion.",
+        show_default="the shipped model",
+        callback=model_file,
+    ),
 ]
 Threshold = Annotated[
     float | None,

@@ -13,6 +13,7 @@ from .preprocess import Image, Size, network_input, network_size
 METADATA_KEY = "pavecam"
 SHIPPED_MODEL = Path(__file__).parent / "models" / "ddacdn-int8-cpu.onnx"
 SHIPPED_GPU_MODEL = SHIPPED_MODEL.with_name("ddacdn-fp16.onnx")
+SHIPPED_FASTER_RCNN = SHIPPED_MODEL.with_name("faster-rcnn.onnx")
 FULL_HD = (1920, 1080)
 INPUT_NAME = "images"
 OUTPUT_NAMES = ("boxes", "scores")

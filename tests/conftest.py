@@ -1,3 +1,4 @@
+import os
 import signal
 from importlib.util import find_spec
 
@@ -11,6 +12,9 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # each has a core, and torch's threads would spin on the others'
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 TRAIN_EXTRA = ("matplotlib", "onnx", "onnxscript", "pycocotools", "safetensors", "timm", "torch", "yaml")
 collect_ignore = [] if all(map(find_spec, TRAIN_EXTRA)) else ["training", "export", "calibration"]

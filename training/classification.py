@@ -11,6 +11,7 @@ from .image_level import count_at_least, truths_and_confidences
 from .labelled import LabelledPhoto
 
 ANY_DAMAGE = "any damage"
+_SHIFTS = np.array(sorted(np.arange(-40, 41) / 10, key=abs))
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,22 @@ def confusion(photos: Sequence[LabelledPhoto], found: Sequence[Detections], clas
         said, _ = each.image_class(len(classes))
         counts[said if said in photo.class_ids else _main_class(photo, len(classes)), said] += 1
     return Confusion((*classes, NO_DAMAGE), counts)
+
+
+def best_no_damage_shift(photos: Sequence[LabelledPhoto], found: Sequence[Detections]) -> float:
+    """What to add to the logit of no damage for the most right answers, and the least that does so.
+
+    Training sets hold few photos of sound road, so a network learns to expect damage.
+    """
+    scores = np.array([each.image_scores for each in found])
+    sound = np.array([not len(photo.class_ids) for photo in photos])
+    if sound.all() or not sound.any():
+        return 0.0
+    named = np.array(
+        [said in photo.class_ids for photo, said in zip(photos, scores[:, :-1].argmax(axis=1), strict=True)]
+    )
+    says_sound = np.exp(_SHIFTS)[:, None] * scores[:, -1] > scores[:, :-1].max(axis=1)
+    return float(_SHIFTS[np.where(says_sound, sound, named).sum(axis=1).argmax()])
 
 
 def _main_class(photo: LabelledPhoto, class_count: int) -> int:

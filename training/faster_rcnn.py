@@ -122,6 +122,10 @@ class FasterRcnn(Network):
         scores = logits.softmax(-1)[:, :-1] * torch.cat(real)[:, None]
         return *(each.unflatten(0, (len(images), -1)) for each in (boxes_px, scores)), first.image_logits.softmax(-1)
 
+    def favour_no_damage(self, logit: float) -> None:
+        """In the whole picture's class."""
+        self.classify.get_parameter("image.bias").data[-1] += logit
+
     def output_layers(self) -> nn.Module:
         return nn.ModuleList([self.proposer.cls_logits, self.proposer.bbox_pred, self.classify, self.regress])
 

@@ -13,8 +13,10 @@ from ..runtime.progress import Progress, silent
 from .allocator import keep_freed_memory
 from .batches import Batches
 from .checkpoint import SHIPPED_CHECKPOINT, Checkpoint
+from .classification import best_no_damage_shift
 from .datasets.reader import read_labelled, read_unlabelled
 from .evaluation import Evaluation
+from .faster_rcnn import FasterRcnn
 from .labelled import LabelledPhoto
 from .layers import Network
 from .loop import stretches
@@ -187,4 +189,6 @@ def _checkpoint(state: TrainingState, photo_count: int, place: Place) -> Checkpo
 def _with_best_thresholds(checkpoint: Checkpoint, validation: list[LabelledPhoto]) -> Checkpoint:
     evaluation = Evaluation.of(validation, TorchBackend(checkpoint))
     log.info("Validation %s %.3f on %d photos.", *evaluation.headline, len(validation))
+    if isinstance(checkpoint.network, FasterRcnn):
+        checkpoint.network.favour_no_damage(best_no_damage_shift(validation, evaluation.candidates))
     return checkpoint.with_thresholds(evaluation.best_thresholds())

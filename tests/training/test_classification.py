@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pavecam.runtime.detections import Detections
-from pavecam.training.classification import RocCurve, confusion, roc_curves
+from pavecam.training.classification import RocCurve, best_no_damage_shift, confusion, roc_curves
 from pavecam.training.labelled import LabelledPhoto
 
 
@@ -48,3 +48,9 @@ def test_the_curves_follow_the_whole_photos_scores_where_there_are_any():
     by_whole = roc_curves(photos, [found(0, whole=[0.1, 0, 0.9]), found(whole=[0.6, 0, 0.4])], "ab")
     assert {name: curve.area for name, curve in by_boxes.items()} == {"a": 1, "any damage": 1}
     assert {name: curve.area for name, curve in by_whole.items()} == {"a": 0, "any damage": 0}
+
+
+def test_no_damage_is_favoured_just_enough_to_be_said_of_sound_photos():
+    photos, answers = [photo((0, 5)), photo()], [found(whole=[0.9, 0, 0.1]), found(whole=[0.7, 0, 0.3])]
+    assert best_no_damage_shift(photos, answers) == 0.9  # the first tenth above ln(7/3)
+    assert best_no_damage_shift(photos[:1], [found(whole=[0.1, 0, 0.9])]) == 0

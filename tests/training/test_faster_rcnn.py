@@ -1,5 +1,6 @@
 import logging
 import math
+import re
 from dataclasses import replace
 
 import cv2
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from helpers import pavecam, rows, write_bars, write_video
+from helpers import pavecam, rows, shared, write_bars, write_video
 from pavecam.calibration.precision import calibrate_precision
 from pavecam.export.calibrated import export_calibrated
 from pavecam.export.onnx_file import check_against_torch, export_onnx
@@ -77,6 +78,12 @@ def test_detect_and_replay_take_it(trained, tmp_path):
     assert ran.returncode == 0, ran.stderr
     found = {(row["frame"], row["class"]) for row in rows(tmp_path / "drive" / "detections.csv")}
     assert found >= {(str(frame), "longitudinal_crack") for frame in range(3)}
+
+
+def test_the_shipped_one_finds_real_damage():
+    ran = pavecam("evaluate", shared("rdd") / "India" / "val", "--model", "faster-rcnn")
+    assert ran.returncode == 0, ran.stderr
+    assert float(re.search(r"mAP50 ([\d.]+)", ran.stdout)[1]) > 0.15
 
 
 def test_what_only_ddacdn_can_do_is_refused(trained, tmp_path):

@@ -87,7 +87,7 @@ def test_delays_on_the_way_do_not_shift_a_frame():
 
 
 def test_frames_that_the_decoders_threads_hold_back_keep_their_times(tmp_path, monkeypatch):
-    monkeypatch.setattr("pavecam.runtime.video.usable_cores", lambda: 8)
+    monkeypatch.setattr("pavecam.runtime.live.capture.usable_cores", lambda: 8)
     clock = SimpleNamespace(now_ns=0, monotonic_ns=lambda: clock.now_ns)
     monkeypatch.setattr("pavecam.runtime.live.capture.time", clock)
     with av.open(write_video(tmp_path / "clip.mp4", map(marked_picture, range(20)), codec="mpeg4")) as video:
