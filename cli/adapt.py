@@ -56,13 +56,16 @@ def adapt(
         )
     results.print(f"{'The adapted' if result.improved else 'The old'} model is kept: {result.checkpoint}")
     with progress_bar("Exporting"):
-        models = export_calibrated(result.checkpoint, [photo.path for photo in result.trained_on + result.held_out])
+        photos = [photo.path for photo in result.trained_on + result.held_out]
+        models = export_calibrated(result.checkpoint, photos, is_shipped=not (model or result.improved))
     for device, path in models.items():
         results.print(f"For --model on a {device}: {path}")
 
 
 def pick(
-    inputs: Annotated[list[Path], typer.Argument(help="Photos, videos, recorded drives, or folders of them.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(help="Photos, videos, drives from live --record, or folders of them.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the frames.")],
     count: Annotated[int, typer.Option(metavar="N", help="How many frames to pick.")] = 100,
     model: CheckpointFile = None,

@@ -4,6 +4,7 @@ import logging
 import signal
 import sqlite3
 import sys
+from typing import Annotated
 
 import typer
 
@@ -27,7 +28,7 @@ from . import (
     track,
     train,
 )
-from .console import ConsoleHandler, say
+from .console import ConsoleHandler, results, say
 
 BAD_INPUT, FAILURE = 2, 1
 _TRAIN_EXTRA = frozenset(
@@ -64,6 +65,21 @@ for command in (
 app.add_typer(calibrate.app, name="calibrate")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        results.print(f"pavecam {version('pavecam')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     logger = logging.getLogger("pavecam")
     logger.addHandler(ConsoleHandler())
@@ -89,7 +105,10 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if error.name not in _TRAIN_EXTRA:
             raise
-        _fail(f'error: this command needs {error.name}. In pavecam\'s folder, run: pip install ".[train]"', FAILURE)
+        _fail(
+            'error: this command needs the train extra. In pavecam\'s folder, run: pip install ".[train]"',
+            FAILURE,
+        )
 
 
 def _fail(message: str, status: int) -> None:

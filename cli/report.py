@@ -57,6 +57,9 @@ def print_summary(summary: "Summary", out: Path) -> None:
     for note in summary.notes:
         say(f"note: {note}" if note.endswith(GUESSED_CAMERA) else f"warning: {note}")
     results.print(f"{summary.detections.total()} detections in {summary.frames} frames: {out / DETECTIONS_CSV}")
-    results.print(f"{summary.defects.total()} defects on {summary.surveyed_m / 1000:.2f} km of road: {out / PAGE}")
+    length = f"{summary.surveyed_m:.0f} m" if summary.surveyed_m < 1000 else f"{summary.surveyed_m / 1000:.2f} km"
+    results.print(f"{summary.defects.total()} defects on {length} of road: {out / PAGE}")
     for name, count in summary.defects.most_common():
         results.print(f"{count:8} {name}")
+    if summary.unconfirmed:
+        results.print(f"{summary.unconfirmed:8} more that other frames did not confirm; pavecam review offers them")

@@ -38,6 +38,8 @@ class OnnxBackend(Backend):
 
     def __init__(self, model: Path = SHIPPED_MODEL) -> None:
         require_file(model, "Give an .onnx file made by pavecam export, or use the shipped model.")
+        if model.suffix.lower() == ".safetensors":
+            raise InputError(f"{model} is a checkpoint. Make a model of it: pavecam export {model} --out FILE.onnx")
         self.path, self.model = model, read_model(model)
         try:
             self._session = cpu_session(self.model)

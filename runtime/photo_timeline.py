@@ -55,16 +55,18 @@ class PhotoTimeline(Timeline):
                 times_ns, in_utc = aligned(stamped, self.fixes, source, self.note), True
             elif not in_utc:
                 self.note(f"the drive {no_utc(int(times_ns[0]))}")
-        elif (gps and self.fixes) or start_ns is not None:
+        elif (gps and self.fixes) or (start_ns is not None and not has_own):
             raise InputError(
-                f"The photos of {card.name} do not each say when they were taken, so no time can place them. "
-                "Give the camera's originals, which have EXIF, or a capture log as --gps and no --start."
+                f"{card.name}: the photos do not each say when they were taken, so no time can place them. "
+                "Give the camera's originals, which have EXIF, or as --gps a capture log whose rows name these photos."
             )
         else:
             # Those without a position come first, where none can be made up for them.
             shots.sort(key=lambda shot: isinstance(shot.fix, Fix))
             times_ns, in_utc, self.fixes = nominal_times_ns([shot.fix for shot in shots]), False, []
             self.note("the photos do not each say when they were taken, so they are in their names' order.")
+            if start_ns is not None:
+                self.note("--start is not used, as the times between the photos are unknown.")
         self.start_ns = int(times_ns[0]) if in_utc else None
         self._shots = list(zip((times_ns - times_ns[0]).tolist(), shots, strict=True))
         self.size, self.duration_ns = Counter(shot.size for shot in shots).most_common(1)[0][0], self._shots[-1][0]

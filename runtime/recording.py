@@ -82,8 +82,8 @@ def recorded_size(reader: DriveReader) -> Size:
             raise InputError(f"{reader.path.parent / RECORDING_NAME} is missing. Copy the whole drive folder again.")
         return width_px, height_px
     raise InputError(
-        f"{reader.path.parent} holds no recorded frames. Survey with pavecam live --record to replay a drive; "
-        "pavecam report writes this one's files."
+        f"{reader.path.parent} holds no recorded frames. Give its video or photos, or a drive from "
+        "pavecam live --record. To write this one's files again, run pavecam report."
     )
 
 

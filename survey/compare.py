@@ -56,6 +56,7 @@ _FIELDS = (
 class _Survey:
     columns: dict[str, NDArray[Any]]
     coverage: list[Floats]  # lines of latitude and longitude
+    detectors: set[str]  # empty in a survey from before they were recorded
 
     def numbers(self, *names: str) -> Floats:
         return np.column_stack([self.columns[name] for name in names]).astype(float)
@@ -83,11 +84,14 @@ def _read(folder: Path) -> _Survey:
     path = folder if folder.is_file() else folder / GEOPACKAGE
     require_file(path, GIVE_A_REPORT)
     with open_geopackage(path, GIVE_A_REPORT) as package:
-        rows = [[fields[name] for name in _FIELDS] for _, fields in package.features("defects")]
+        rows = [
+            [*(fields[name] for name in _FIELDS), fields.get("detector")] for _, fields in package.features("defects")
+        ]
         coverage = [shapely.get_coordinates(line)[:, ::-1] for line, _ in package.features("coverage")]
     if not coverage:
         raise InputError(f"{path} holds no surveyed road. Compare surveys of drives that have a GPS log.")
-    return _Survey(dict(zip(_FIELDS, np.array(rows, object).reshape(-1, len(_FIELDS)).T, strict=True)), coverage)
+    *columns, detectors = np.array(rows, object).reshape(-1, len(_FIELDS) + 1).T
+    return _Survey(dict(zip(_FIELDS, columns, strict=True)), coverage, set(filter(None, detectors)))
 
 
 def compare(old: Path, new: Path, out: Path) -> Counter[str]:
@@ -96,6 +100,13 @@ def compare(old: Path, new: Path, out: Path) -> Counter[str]:
     old_times, new_times = (list(filter(None, survey.columns["time_utc"])) for survey in surveys)
     if old_times and new_times and min(old_times) > max(new_times):
         log.warning("%s was driven after %s, so new and gone are swapped. Give the earlier survey first.", old, new)
+    if all(survey.detectors for survey in surveys) and surveys[0].detectors != surveys[1].detectors:
+        log.warning(
+            "%s and %s were made with different models or thresholds, so some changes are not the road's. "
+            "Replay both with the same.",
+            old,
+            new,
+        )
     plane = Plane(np.concatenate(surveys[1].coverage))
     columns = {name: np.concatenate([survey.columns[name] for survey in surveys]) for name in _FIELDS}
     classes = sorted(set(columns["class"]))

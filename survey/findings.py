@@ -39,6 +39,10 @@ class Findings:
     seen: Pieces
     driven: Pieces
 
+    def unconfirmed_count(self) -> int:
+        """Those left out because other frames did not see them, and that no review has decided."""
+        return int(np.count_nonzero((self.verdicts() == UNDECIDED) & ~self.defects.confirmed))
+
     def verdicts(self) -> Ints:
         """Each defect's. Where regrouping has put accepted and rejected boxes together, the damage stays.
 

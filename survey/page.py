@@ -16,7 +16,7 @@ from ..runtime.utc import iso_times
 from .arrays import Ints
 from .colours import CONDITION_COLOURS, class_colour
 from .condition import BANDS, SURVEYED_SHARE, measure_of
-from .decisions import REJECTED, UNDECIDED
+from .decisions import REJECTED
 from .drives import Drive
 from .findings import Findings
 from .layer import Layer, values
@@ -65,7 +65,7 @@ def report_page(
         "bands": BANDS,
         "surveyed_share": SURVEYED_SHARE,
         "rejected": int(np.count_nonzero(verdicts == REJECTED)),
-        "unconfirmed": int(np.count_nonzero((verdicts == UNDECIDED) & ~findings.defects.confirmed)),
+        "unconfirmed": findings.unconfirmed_count(),
         "drives": list(map(_provenance, findings.drives)),
         "segments": {name: values(column) for name, column in segments.columns.items()},
         "lines": [shapely.get_coordinates(line)[:, ::-1].round(_MAP_DECIMALS).tolist() for line in segments.geometries],

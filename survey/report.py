@@ -49,6 +49,7 @@ class Summary:
     defects: Counter[str]
     surveyed_m: float
     notes: list[str]
+    unconfirmed: int
 
 
 def require_no_outputs(folder: Path, names: Iterable[str] = OUTPUT_NAMES) -> None:
@@ -131,6 +132,7 @@ def write_report(request: Request, out: Path, progress: Progress = silent) -> Su
         defects=by_class(defects.class_id.tolist()),
         surveyed_m=surveyed_m,
         notes=notes,
+        unconfirmed=findings.unconfirmed_count(),
     )
 
 

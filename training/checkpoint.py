@@ -26,6 +26,8 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str,
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Give a .safetensors checkpoint written by pavecam train.")
+    if path.suffix.lower() in (".onnx", ".engine"):
+        raise InputError(f"{path} is an exported model. Give the .safetensors checkpoint that it was made from.")
     try:
         with safe_open(path, framework="pt") as file:
             return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118

@@ -91,13 +91,22 @@ def draw_worst_errors(
         for boxes, colour in ((photo, _TRUE), (detections, _FOUND)):
             for (x1, y1, x2, y2), class_id in zip(boxes.boxes_px.tolist(), boxes.class_ids, strict=False):
                 axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color=colour, linewidth=1.5))
-                axes.text(x1, y1, _plain(classes[class_id]), color=colour, fontsize=7, va="bottom", clip_on=True)
+                axes.text(
+                    x1,
+                    y1,
+                    _plain(classes[class_id]),
+                    fontsize=8,
+                    va="bottom",
+                    clip_on=True,
+                    bbox={"color": colour, "pad": 1},
+                )
     _save(figure, path)
 
 
 def draw_features(photo: Path, strengths: Sequence[NDArray[np.float32]], path: Path) -> None:
     """`strengths` is a map for each of the backbone's scales, the finest first."""
     figure = Figure((4 * (1 + len(strengths)), 4.3), layout="constrained")
+    figure.suptitle("The backbone's features: brighter cells lie farther from the picture's mean")
     first, *others = figure.subplots(1, 1 + len(strengths))
     _show(first, read_photo(photo)[..., ::-1], photo.name)
     for axes, strength in zip(others, strengths, strict=True):

@@ -20,6 +20,7 @@ from .torch_backend import TorchBackend
 log = logging.getLogger(__name__)
 
 _MAX_LOADERS = 12
+_MOST_UNSAVED_S = 60
 
 
 def stretches(state: TrainingState, batches: Batches, place: Place, progress: Progress) -> Iterator[None]:
@@ -28,7 +29,8 @@ def stretches(state: TrainingState, batches: Batches, place: Place, progress: Pr
     for batch in _remaining(state, batches, place):
         terms = state.learn(batch)
         losses.append(torch.stack(list(terms.values())))
-        if state.step % recipe.checkpoint_every_steps == 0 or state.step == recipe.steps:
+        is_overdue = time.monotonic() - since_s >= _MOST_UNSAVED_S
+        if is_overdue or state.step % recipe.checkpoint_every_steps == 0 or state.step == recipe.steps:
             yield
             means = zip(terms, torch.stack(losses).mean(0).tolist(), strict=True)
             speed = len(losses) * recipe.batch_size * place.count / (time.monotonic() - since_s)

@@ -5,12 +5,13 @@ import torch
 from in_process import run_here
 
 from helpers import ROOT
+from pavecam.export.calibrated import export_calibrated
 from pavecam.export.onnx_file import check_against_torch, export_onnx
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.model_info import SHIPPED_GPU_MODEL, SHIPPED_MODEL
 from pavecam.runtime.onnx_backend import OnnxBackend
 from pavecam.runtime.parity import difference, probe_image
-from pavecam.training.checkpoint import Checkpoint
+from pavecam.training.checkpoint import SHIPPED_CHECKPOINT, Checkpoint
 from pavecam.training.torch_backend import TorchBackend
 
 
@@ -46,10 +47,26 @@ def test_the_shipped_models_are_the_shipped_checkpoint(model, precision):
 
 def test_a_file_that_is_no_checkpoint_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a safetensors file"):
-        export_onnx(tmp_path / "out.onnx", SHIPPED_MODEL)
+        export_onnx(tmp_path / "out.onnx", ROOT / "README.md")
 
 
 @pytest.mark.parametrize("option", ["--images photos", "--picture 640 360", "--crop 0 0.5 1 1"])
 def test_an_engines_options_are_refused_for_a_model(tmp_path, option):
     with pytest.raises(InputError, match="are for engines"):
         run_here("export", "--out", tmp_path / "out.onnx", *option.split())
+
+
+def test_each_kind_of_file_given_for_the_other_names_the_way():
+    with pytest.raises(InputError, match="is a checkpoint"):
+        OnnxBackend(SHIPPED_CHECKPOINT)
+    with pytest.raises(InputError, match="is an exported model"):
+        Checkpoint.load(SHIPPED_MODEL)
+
+
+def test_the_shipped_checkpoint_keeps_its_shipped_models(tmp_path):
+    Checkpoint.load().save(tmp_path / "model.safetensors")
+    models = export_calibrated(tmp_path / "model.safetensors", [], is_shipped=True)
+    assert [path.read_bytes() for path in models.values()] == [
+        SHIPPED_MODEL.read_bytes(),
+        SHIPPED_GPU_MODEL.read_bytes(),
+    ]

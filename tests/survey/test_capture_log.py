@@ -81,11 +81,12 @@ def test_the_printed_table_places_photos_however_far_apart(photos, tmp_path, is_
     assert "only the camera's local time" in notes
 
 
-def test_photos_are_placed_without_any_seconds_and_none_are_made_up(tmp_path):
+@pytest.mark.parametrize("start", [None, at(54)])
+def test_photos_are_placed_without_any_seconds_and_none_are_made_up(tmp_path, start):
     log = printed(tmp_path / "log", name="D:\\DCIM\\IMG_{}.JPG".format)
     for second in SECONDS:
         write_photo(tmp_path / f"photos/img_{second}.jpg")
-    table = captured(tmp_path / "photos", tmp_path / "out", gps=log)[1]
+    table = captured(tmp_path / "photos", tmp_path / "out", gps=log, start=start)[1]
     assert driven_s(table) == approx(SECONDS, abs=0.001)
     assert {row["time_utc"] for row in table} == {""}
     assert len(fixes_in(log)) == 3

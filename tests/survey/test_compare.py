@@ -1,4 +1,6 @@
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
@@ -66,3 +68,16 @@ def test_surveys_in_the_wrong_order_are_pointed_out(tmp_path, caplog):
     assert not caplog.messages
     compare(new, old / "survey.gpkg", tmp_path)
     assert "Give the earlier survey first" in caplog.text
+
+
+def test_another_detector_is_pointed_out_where_both_surveys_name_theirs(tmp_path, caplog):
+    old, new = surveyed(tmp_path, drive_over(pothole(30))), logged(tmp_path, later(drive_over(pothole(30)), 365))
+    with closing(sqlite3.connect(new / "drive.sqlite")) as log, log:
+        log.execute("UPDATE drive SET facts = json_set(facts, '$.thresholds[0]', 0.01)")
+    report([new], new)
+    compare(old, new, tmp_path)
+    assert "different models or thresholds" in caplog.text
+    caplog.clear()
+    with closing(sqlite3.connect(old / "survey.gpkg")) as package:
+        package.execute("ALTER TABLE defects DROP COLUMN detector")
+    assert (compare(old, new, tmp_path), caplog.text) == (Counter(unchanged=1), "")

@@ -67,7 +67,8 @@ def test_a_network_learns_from_random_weights(recipe, tmp_path, monkeypatch, hea
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="GPU kernels do not repeat bit for bit")
 @pytest.mark.parametrize("optimiser", ['kind = "muon"\nfrozen_layers = ["conv_stem", "bn1"]', 'kind = "adamw"'])
-def test_an_interrupted_run_resumes_exactly(recipe, tmp_path, optimiser):
+def test_an_interrupted_run_resumes_exactly(recipe, tmp_path, optimiser, monkeypatch):
+    monkeypatch.setattr("pavecam.training.loop._MOST_UNSAVED_S", float("inf"))
     path, resumed_steps = recipe(6, every=2, optimiser=optimiser), []
 
     with pytest.raises(KeyboardInterrupt):
@@ -93,6 +94,13 @@ def test_a_run_resumes_with_the_boxes_that_it_gave_itself(recipe, tmp_path):
         train(path, tmp_path / "resumed", progress=interrupt_at_step_3)
     resumed, straight = (Checkpoint.load(train(path, tmp_path / name)) for name in ("resumed", "straight"))
     torch.testing.assert_close(resumed.network.state_dict(), straight.network.state_dict(), rtol=0, atol=0)
+
+
+def test_a_slow_run_is_saved_before_its_checkpoint_step(recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr("pavecam.training.loop._MOST_UNSAVED_S", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe(6), tmp_path / "run", progress=interrupt_at_step_3)
+    assert Checkpoint.load(tmp_path / "run" / "model.safetensors").info.provenance["training"].startswith("3 steps")
 
 
 def test_another_recipe_does_not_overwrite_a_run(recipe, tmp_path):
