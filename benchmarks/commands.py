@@ -22,8 +22,8 @@ def time_commands(pavecam: Path, work: Path, data: Path) -> None:
     for name, size, arguments in (
         ("--help", "", ["--help"]),
         ("detect", "All validation photos", ["detect", *validation, "--out", "out.csv"]),
-        ("track", "20 s of NMEA", ["track", log, "--out", "out.csv"]),
-        ("track", "10 h at 10 Hz", ["track", "long.nmea", "--out", "out.csv"]),
+        ("track", "20 s of NMEA", ["track", log, "--out", "track.csv"]),
+        ("track", "10 h at 10 Hz", ["track", "long.nmea", "--out", "track.csv"]),
         ("report", "A drive of 20 s", ["report", drive, "--out", "out"]),
         ("label --method edges", "Japan's validation photos", ["label", small, "--method", "edges", "--out", "out"]),
         ("label --method edges", "All validation photos", ["label", *validation, "--method", "edges", "--out", "out"]),

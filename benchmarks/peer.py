@@ -6,6 +6,7 @@ peer.py train DATA SIDE    prints the pictures and seconds of a training's steps
 """
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -51,7 +52,8 @@ def train(data: str, side_px: str) -> None:
         ends_s.append(time.perf_counter())
         if len(ends_s) == WARM_UP_STEPS + TIMED_STEPS:
             print("\n" + json.dumps({"frames": 16 * TIMED_STEPS, "seconds": ends_s[-1] - ends_s[WARM_UP_STEPS - 1]}))
-            sys.exit()
+            sys.stdout.flush()
+            os._exit(0)  # before its progress bar writes another line
 
     model.add_callback("on_train_batch_end", step_done)
     model.train(
