@@ -7,8 +7,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from long_log import write_long_log
 from measure import measure
-from nmea_load import write_long_log
 
 
 def time_commands(pavecam: Path, work: Path, data: Path) -> None:

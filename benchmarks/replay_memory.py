@@ -20,9 +20,9 @@ def main() -> None:
     print("| Video | Frames | Peak memory, MB |\n|---|---|---|")
     peaks_mb = []
     for name, seconds, size, laps in (
-        ("20s", 20, (1920, 1080), 1),
-        ("20s", 20, (1920, 1080), options.laps),
-        ("4k", 4, (3840, 2160), 1),
+        ("1080p", 20, (1920, 1080), 1),
+        ("1080p", 20, (1920, 1080), options.laps),
+        ("4K", 4, (3840, 2160), 1),
     ):
         folder = options.work.resolve() / name
         make_footage(folder, seconds, size)

@@ -44,7 +44,8 @@ def bench(video: Path, detector: Detector, progress: Progress = silent) -> Timin
     with tempfile.TemporaryDirectory() as folder:
         facts = DriveFacts.of(detector, WHOLE, None, None)
         with closing(DriveWriter(Path(folder), facts, [])) as drive:
-            with closing(Video(video)) as source, single_threaded_opencv():
+            # More threads would decode out of the stopwatch's sight.
+            with closing(Video(video, most_threads=1)) as source, single_threaded_opencv():
                 stages_ms = _stages_ms(source, detector, drive, progress)
             with closing(Video(video)) as source:
                 return Timings(source.size, stages_ms, _frames_per_s(source, detector, drive))

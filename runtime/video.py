@@ -44,9 +44,9 @@ def stated_time(text: str) -> datetime | None:
 class Video:
     """Opening decodes the first frame, so a file that has none is refused before anything is written."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, most_threads: int = MAX_DECODER_THREADS) -> None:
         require_file(path, _REMEDY)
-        self.path = path
+        self.path, self._threads = path, min(usable_cores(), most_threads)
         self._name = source_name(path)
         self._frames_read = self._last_time_ns = 0
         try:
@@ -73,7 +73,7 @@ class Video:
                 f"{self.path} has {decoder.width}×{decoder.height} frames, and the limit is 8192×4320. Scale it down."
             )
         # One thread would get only its share of a busy core, and the analysers would run dry.
-        decoder.thread_type, decoder.thread_count = "AUTO", min(usable_cores(), MAX_DECODER_THREADS)
+        decoder.thread_type, decoder.thread_count = "AUTO", self._threads
         self._stream, self._watch = stream, DamageWatch(self.path, self._container, stream)
         self.period_ns = round(SECOND_NS / (stream.average_rate or stream.guessed_rate or 25))
         self.duration_ns: int | None = None

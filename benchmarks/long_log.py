@@ -1,12 +1,8 @@
-"""How long a ten-hour NMEA log at 10 Hz takes to load, with the sentences that a u-blox receiver sends."""
+"""A ten-hour NMEA log at 10 Hz, with the sentences that a u-blox receiver sends."""
 
-import tempfile
-import time
 from functools import reduce
 from operator import xor
 from pathlib import Path
-
-from pavecam.runtime.gps.files import read_fixes
 
 FIXES = 10 * 3600 * 10
 
@@ -26,14 +22,3 @@ def write_long_log(path: Path) -> None:
             place = f"{45 + degrees:02.0f}{minutes:08.5f},N,01124.00000,E"
             file.write(sentence(f"GNRMC,{clock},A,{place},19.44,0.00,040526,,,A"))
             file.write(sentence(f"GNGGA,{clock},{place},1,12,0.90,520.5,M,47.0,M,,") + OTHERS)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        write_long_log(path := Path(folder, "long.nmea"))
-        wall_s, processor_s = time.perf_counter(), time.process_time()
-        fixes = read_fixes(path)
-        print(
-            f"{len(fixes)} fixes from {path.stat().st_size / 1e6:.0f} MB: "
-            f"{time.process_time() - processor_s:.1f} s of processor time, {time.perf_counter() - wall_s:.1f} s in all"
-        )
