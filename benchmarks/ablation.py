@@ -11,11 +11,10 @@ import json
 import statistics
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 
-from pavecam.runtime.apage import CLAHE_CLIP_LIMIT, CLAHE_TILES
+from pavecam.runtime.apage import clahe
 from pavecam.runtime.progress import silent
 from pavecam.training.allocator import keep_freed_memory
 from pavecam.training.batches import Batches
@@ -45,8 +44,8 @@ ARMS = {
 REPEATED = ("baseline", "DDACDN + image-level labels")
 
 
-def clahe(ycrcb):
-    ycrcb[..., 0] = cv2.createCLAHE(CLAHE_CLIP_LIMIT, (CLAHE_TILES, CLAHE_TILES)).apply(ycrcb[..., 0].copy())
+def with_clahe(ycrcb):
+    ycrcb[..., 0] = clahe(ycrcb[..., 0].copy())
     return ycrcb
 
 
@@ -109,8 +108,8 @@ def run_arm(arm, seed, steps, start, photos):
         state = TrainingState(recipe, network, place)
         backend = TorchBackend(Checkpoint(state.average, recipe.network, recipe.model_info({})))
         if arm == "+CLAHE":
-            batches.enhance = clahe
-            backend.run_planes = lambda planes, size: backend.run(clahe(planes.ycrcb(size)))
+            batches.enhance = with_clahe
+            backend.run_planes = lambda planes, size: backend.run(with_clahe(planes.ycrcb(size)))
         for _ in stretches(state, batches, place, silent):
             pass
     scored = Evaluation.of(photos.validation, backend)

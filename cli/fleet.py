@@ -6,6 +6,7 @@ import typer
 
 from .console import results, say
 from .options import BackendName, CameraFile, CropShares, Model, Threshold
+from .report import say_notes
 from .sampling import EveryFrame, Spacing, TimeLapse, spacing_m_of
 
 if TYPE_CHECKING:
@@ -44,12 +45,9 @@ def fleet(
 
 
 def _print(name: str, outcome: "Outcome") -> None:
-    from ..survey.notes import GUESSED_CAMERA
-
     if outcome.status == "failed":
         say(f"error: {name}: {outcome.messages[0]}")
         return
     if outcome.status != "skipped" or outcome.unreadable_files:
-        for message in outcome.messages:
-            say(f"note: {message}" if message.endswith(GUESSED_CAMERA) else f"warning: {message}")
+        say_notes(outcome.messages)
     results.print(f"{name}: {outcome.status}, {outcome.defects} defects on {outcome.surveyed_m / 1000:.2f} km of road")

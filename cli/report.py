@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,12 +51,17 @@ def report(
     print_summary(summary, out)
 
 
-def print_summary(summary: "Summary", out: Path) -> None:
+def say_notes(notes: Iterable[str]) -> None:
     from ..survey.notes import GUESSED_CAMERA
+
+    for note in notes:
+        say(f"note: {note}" if note.endswith(GUESSED_CAMERA) else f"warning: {note}")
+
+
+def print_summary(summary: "Summary", out: Path) -> None:
     from ..survey.report import DETECTIONS_CSV, PAGE
 
-    for note in summary.notes:
-        say(f"note: {note}" if note.endswith(GUESSED_CAMERA) else f"warning: {note}")
+    say_notes(summary.notes)
     results.print(f"{summary.detections.total()} detections in {summary.frames} frames: {out / DETECTIONS_CSV}")
     length = f"{summary.surveyed_m:.0f} m" if summary.surveyed_m < 1000 else f"{summary.surveyed_m / 1000:.2f} km"
     results.print(f"{summary.defects.total()} defects on {length} of road: {out / PAGE}")

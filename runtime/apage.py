@@ -41,12 +41,15 @@ def augment_patches(grey: NDArray[np.uint8], patch_px: int = PAPER_PATCH_PX) -> 
     return corrected
 
 
+def clahe(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    # A CLAHE object holds scratch buffers, so threads cannot share one.
+    return np.asarray(cv2.createCLAHE(CLAHE_CLIP_LIMIT, (CLAHE_TILES, CLAHE_TILES)).apply(grey))
+
+
 def apage(image: NDArray[np.uint8], patch_px: int = PAPER_PATCH_PX) -> NDArray[np.uint8]:
     """Even out the lighting of a grey or BGR image. Colour goes through luma and keeps its chroma."""
     if image.ndim == 3:
         ycrcb = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb), np.uint8)
         ycrcb[..., 0] = apage(ycrcb[..., 0], patch_px)
         return np.asarray(cv2.cvtColor(ycrcb, cv2.COLOR_YCrCb2BGR))
-    # A CLAHE object holds scratch buffers, so threads cannot share one.
-    clahe = cv2.createCLAHE(CLAHE_CLIP_LIMIT, (CLAHE_TILES, CLAHE_TILES))
-    return np.asarray(clahe.apply(augment_patches(image, patch_px)))
+    return clahe(augment_patches(image, patch_px))

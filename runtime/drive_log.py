@@ -219,6 +219,11 @@ class DriveReader:
                 f"{self.path} cannot be read: its description is damaged. Replay the video again."
             ) from error
 
+    @property
+    def is_live(self) -> bool:
+        """Whether its fixes have arrivals, which tie the frames to them."""
+        return self._clock is not None
+
     def fixes(self) -> list[Fix]:
         if self._clock:
             return list(self._clock.fixes)

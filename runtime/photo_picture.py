@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from .photos import photo_header, read_photo
+from .photos import JPEG_FORMATS, decode_photo, photo_header
 from .pictures import BgrPicture, Planes, Region
 from .preprocess import Size, resize
 
@@ -18,10 +18,10 @@ class PhotoPicture:
 
     def __init__(self, path: Path) -> None:
         with photo_header(path) as header:
-            stored, is_jpeg = header.size, header.format in ("JPEG", "MPO")
-        shrink = next((each for each in (1, 2, 4) if math.prod(stored) <= _MOST_KEPT_PIXELS * each**2), 8)
-        # OpenCV shrinks other formats by skipping pixels.
-        self._kept = BgrPicture(read_photo(path, shrink if is_jpeg else 1))
+            stored, is_jpeg = header.size, header.format in JPEG_FORMATS
+            shrink = next((each for each in (1, 2, 4) if math.prod(stored) <= _MOST_KEPT_PIXELS * each**2), 8)
+            # OpenCV shrinks other formats by skipping pixels.
+            self._kept = BgrPicture(decode_photo(path, shrink if is_jpeg else 1))
         self.size: Size = self._kept.size
         if is_jpeg:
             is_upright = self.size == tuple(math.ceil(side / shrink) for side in stored)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin|JpegImagePlugin)$")
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+JPEG_FORMATS = ("JPEG", "MPO")  # as Pillow names them
 _MODES = {
     1: cv2.IMREAD_COLOR,
     2: cv2.IMREAD_REDUCED_COLOR_2,
@@ -88,10 +89,15 @@ def photo_header(path: Path) -> Iterator["ImageFile"]:
         ) from error
 
 
-def read_photo(path: Path, shrink: int = 1) -> Image:
-    """The upright picture as 8-bit BGR, with its sides divided by 1, 2, 4 or 8."""
+def read_photo(path: Path) -> Image:
+    """The upright picture as 8-bit BGR."""
     with photo_header(path):
-        picture = cv2.imdecode(np.fromfile(path, np.uint8), _MODES[shrink])
-        if picture is None:
-            raise ValueError(path)
+        return decode_photo(path)
+
+
+def decode_photo(path: Path, shrink: int = 1) -> Image:
+    """Only within `photo_header`, which holds the limits and words the errors. `shrink` is 1, 2, 4 or 8."""
+    picture = cv2.imdecode(np.fromfile(path, np.uint8), _MODES[shrink])
+    if picture is None:
+        raise ValueError(path)
     return np.asarray(picture)

@@ -11,13 +11,12 @@ from ..runtime.utc import SECOND_NS, iso_times
 from .drives import Drive
 from .findings import Findings
 from .layer import texts, values
-from .tables import DEGREE_DECIMALS, Row, write_table
+from .tables import DEGREE_DECIMALS, ROWS_AT_ONCE, Row, write_table
 
 CAPTURE_LOG = "capture_log.csv"
 _MEASURES = ("elevation_m", "altitude_ellipsoid_m", "accuracy_m")
 _COLUMNS = ("source", "frame", "latitude", "longitude", *_MEASURES, "time_utc")
 _SPARSEST_NS = 2 * SECOND_NS
-_ROWS_AT_ONCE = 4096
 
 
 def write_capture_log(files: ExitStack, out: Path, findings: Findings) -> None:
@@ -31,7 +30,7 @@ def _rows(drive: Drive, class_count: int) -> Iterator[Row]:
     counts = np.zeros((len(drive.frames), class_count), np.int32)
     np.add.at(counts, (drive.boxes.frame, drive.boxes.class_id), 1)
     measures, sources = _measures(drive), texts(drive.sources)
-    for batch in np.array_split(np.arange(len(counts)), 1 + len(counts) // _ROWS_AT_ONCE):
+    for batch in np.array_split(np.arange(len(counts)), 1 + len(counts) // ROWS_AT_ONCE):
         frames = drive.frames.take(batch)
         yield from zip(
             sources[frames.source].tolist(),

@@ -42,7 +42,6 @@ class Drive:
         if camera is None and (self.folder / CAMERA_NAME).exists():
             camera = read_camera(self.folder / CAMERA_NAME)
         self.camera, self.calibrated = camera or DEFAULT_CAMERA, camera is not None
-        self._has_unset_delay = not (self.facts.gps_delay_ms or self.camera.clock_offset_s) and bool(reader.readings())
         for name in self.facts.model.classes:
             classes.setdefault(name, len(classes))
 
@@ -74,7 +73,7 @@ class Drive:
         """A start in whole seconds was read off a camera's clock or typed, and is no better than that."""
         if self.camera.clock_error_s is not None:
             return self.camera.clock_error_s
-        if self._has_unset_delay:
+        if self.reader.is_live and not (self.facts.gps_delay_ms or self.camera.clock_offset_s):
             return _UNSET_DELAY_S
         start_ns = self.facts.start_utc_ns
         is_tied = self.facts.frames_carry_fixes or start_ns is None or start_ns % SECOND_NS

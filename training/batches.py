@@ -40,6 +40,11 @@ class Batch(NamedTuple):
         return Batch._make(part.to(device) if isinstance(part, Tensor) else part for part in self)
 
 
+def classes_shown(class_ids: Tensor, class_count: int) -> Tensor:
+    """For each picture and class, whether any of the picture's `class_ids` is that class."""
+    return (class_ids[..., None] == torch.arange(class_count, device=class_ids.device)).any(dim=1)
+
+
 class Batches(Dataset[Batch]):
     def __init__(
         self, recipe: Recipe, source: Sequence[LabelledPhoto], target: Sequence[LabelledPhoto], place: Place

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .layers import Anchors, Backbone, ConvNormRelu, Network, PyramidPooling
+from .layers import Anchors, Backbone, ConvNormRelu, Network, PyramidPooling, cells_of
 
 STRIDES_PX = (8, 16, 32)
 _INITIAL_OBJECT_PROBABILITY = 0.01
@@ -110,8 +110,7 @@ class Head(nn.Module):
         outputs, centres, strides, anchors = [], [], [], []
         for scale, (features, stride_px) in enumerate(zip(scales, STRIDES_PX, strict=True)):
             output = self.predict[scale](self.mix[scale](features)).permute(0, 2, 3, 1).flatten(1, 2)
-            rows, columns = (torch.arange(count, device=features.device) for count in features.shape[2:])
-            cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1).flatten(0, 1)
+            cells = cells_of(features)
             if self.anchors_px:
                 sizes_px = torch.tensor(self.anchors_px[scale], device=features.device)
                 anchors.append(sizes_px.repeat(cells.shape[0], 1))

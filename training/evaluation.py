@@ -12,7 +12,7 @@ from ..runtime.detections import Detections
 from ..runtime.detector import Detector, prepare
 from ..runtime.errors import InputError, require_suffix
 from ..runtime.files import replacing
-from ..runtime.model_info import SHIPPED_MODEL, ModelInfo
+from ..runtime.model_info import ModelInfo
 from ..runtime.onnx_backend import OnnxBackend
 from ..runtime.photo_picture import PhotoPicture
 from ..runtime.progress import Progress, silent
@@ -26,6 +26,11 @@ from .thresholds import best_thresholds
 POOLED = "all, pooled"
 
 
+def candidate_detector(backend: Backend) -> Detector:
+    """It keeps the unlikely boxes too."""
+    return Detector(backend, min(MAP_THRESHOLD, *backend.info.thresholds))
+
+
 @dataclass(frozen=True)
 class Evaluation:
     photos: list[LabelledPhoto]
@@ -34,7 +39,7 @@ class Evaluation:
 
     @classmethod
     def of(cls, photos: list[LabelledPhoto], backend: Backend, progress: Progress = silent) -> "Evaluation":
-        detector = Detector(backend, min(MAP_THRESHOLD, *backend.info.thresholds))
+        detector = candidate_detector(backend)
         return cls(photos, list(detect_photos([photo.path for photo in photos], detector, progress)), backend.info)
 
     @cached_property
@@ -106,9 +111,8 @@ def evaluate(folders: Sequence[Path], backend: Backend, progress: Progress = sil
     }
 
 
-def save_with_thresholds(model: Path | None, thresholds: tuple[float, ...], out: Path) -> None:
+def save_with_thresholds(model: Path, thresholds: tuple[float, ...], out: Path) -> None:
     """Write a copy of an ONNX model or a checkpoint, which differs only in its thresholds."""
-    model = model or SHIPPED_MODEL
     if model.suffix.lower() == ".safetensors":
         from .checkpoint import Checkpoint
 

@@ -13,7 +13,7 @@ from torchvision.models.detection._utils import BoxCoder
 from torchvision.models.detection.rpn import RPNHead
 
 from ..runtime.errors import InputError
-from .layers import Anchors, Backbone, ConvNormRelu, Network, PyramidPooling
+from .layers import Anchors, Backbone, ConvNormRelu, Network, PyramidPooling, cells_of
 
 STRIDE_PX = 16
 ANCHOR_CODER = BoxCoder((1.0, 1.0, 1.0, 1.0))  # equation 7
@@ -77,8 +77,7 @@ class FasterRcnn(Network):
     def first_stage(self, images: Tensor) -> FirstStage:
         features = self.context(self.backbone(images)[0])
         (logits,), (offsets,) = self.proposer([features])
-        rows, columns = (torch.arange(count, device=features.device) for count in features.shape[2:])
-        centres_px = (torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1).reshape(-1, 1, 2) + 0.5) * STRIDE_PX
+        centres_px = (cells_of(features)[:, None] + 0.5) * STRIDE_PX
         reaches_px = torch.tensor(self.architecture.anchors_px, dtype=torch.float32, device=features.device) / 2
         whole = self.image_layers(features).flatten(2)
         return FirstStage(

@@ -8,7 +8,7 @@ from torch.nn import functional
 from torchvision.models.detection._utils import BalancedPositiveNegativeSampler, BoxCoder, Matcher
 from torchvision.ops import box_iou
 
-from .batches import NO_BOX, Batch
+from .batches import NO_BOX, Batch, classes_shown
 from .faster_rcnn import ANCHOR_CODER, REGION_CODER, FasterRcnn
 from .recipe import LossWeights
 
@@ -43,7 +43,7 @@ def proposal_loss(cross_entropies: Tensor, offsets: Tensor, true_offsets: Tensor
 
 def image_class_loss(logits: Tensor, class_ids: Tensor, known: Tensor) -> Tensor:
     """Softmax cross-entropy. A picture's classes share its weight, and one without any is of the last."""
-    shown = (class_ids[..., None] == torch.arange(logits.shape[1] - 1, device=logits.device)).any(dim=1)
+    shown = classes_shown(class_ids, logits.shape[1] - 1)
     truth = functional.normalize(torch.cat([shown, ~shown.any(dim=1, keepdim=True)], 1).float(), p=1)
     return (functional.cross_entropy(logits, truth, reduction="none") * known).mean()
 

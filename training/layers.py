@@ -17,6 +17,12 @@ _RGB_FROM_YCRCB = torch.tensor([[1.0, 1.403, 0.0], [1.0, -0.714, -0.344], [1.0, 
 Anchors = Annotated[tuple[tuple[PositiveFloat, PositiveFloat], ...], Field(min_length=1)]
 
 
+def cells_of(features: Tensor) -> Tensor:
+    """Each cell's column and row, row by row."""
+    rows, columns = (torch.arange(count, device=features.device) for count in features.shape[2:])
+    return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1).flatten(0, 1)
+
+
 class ConvNormRelu(nn.Sequential):
     """ReLU, because INT8 runtimes fuse it into the convolution at no cost."""
 

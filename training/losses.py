@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .assignment import area, assign, intersection_and_union
-from .batches import Batch
+from .batches import Batch, classes_shown
 from .ddacdn import STRIDES_PX, Predictions
 from .recipe import LossWeights
 
@@ -68,8 +68,7 @@ def image_loss(predictions: Predictions, batch: Batch, weights: LossWeights) -> 
     if not batch.image_labelled.any():
         return torch.zeros((), device=batch.images.device)
     best = predictions.scores()[batch.image_labelled].amax(dim=1)
-    classes = torch.arange(best.shape[1], device=best.device)
-    shown = (batch.class_ids[batch.image_labelled][..., None] == classes).any(dim=1)
+    shown = classes_shown(batch.class_ids[batch.image_labelled], best.shape[1])
     return focal_loss(shown.float(), best.logit(eps=1e-6), weights.alpha, weights.gamma).sum(-1).mean()
 
 

@@ -51,7 +51,7 @@ class Muon(torch.optim.Optimizer):
                 weight.sub_(update, alpha=group["lr"] * _ADAMW_UPDATE_RMS * math.sqrt(max(gradient.shape)))
 
 
-def build_optimisers(network: Network, settings: Optimiser, bfloat16: bool = False) -> list[torch.optim.Optimizer]:
+def build_optimisers(network: Network, settings: Optimiser, bfloat16: bool) -> list[torch.optim.Optimizer]:
     """Muon for the hidden dense convolutions and AdamW for the rest, or AdamW for all."""
     outputs, backbone = set(network.output_layers().parameters()), set(network.backbone.parameters())
     groups: dict[tuple[bool, float, float], list[nn.Parameter]] = {}

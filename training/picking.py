@@ -10,15 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.detections import Detections
-from ..runtime.detector import Detector
 from ..runtime.errors import InputError
 from ..runtime.footage import as_photos, picture_of
 from ..runtime.pipeline import run_pipeline
 from ..runtime.progress import Progress, silent
 from .checkpoint import SHIPPED_CHECKPOINT, Checkpoint
 from .datasets.reader import read_unlabelled
+from .evaluation import candidate_detector
 from .labelled import LabelledPhoto
-from .metrics import MAP_THRESHOLD
 from .torch_backend import TorchBackend
 
 MAX_CANDIDATES = 2000
@@ -34,7 +33,7 @@ def pick(
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty. Choose a new --out folder.")
     checkpoint, doubts, looks, seen = Checkpoint.load(model), [], [], threading.local()
-    detector = Detector(TorchBackend(checkpoint), MAP_THRESHOLD)
+    detector = candidate_detector(TorchBackend(checkpoint))
     checkpoint.network.backbone.register_forward_hook(lambda _, __, scales: setattr(seen, "scales", scales))
 
     def analyse(photo: LabelledPhoto) -> tuple[float, NDArray[np.float32]]:

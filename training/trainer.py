@@ -37,6 +37,7 @@ class Photos:
     source: list[LabelledPhoto]
     target: list[LabelledPhoto]
     validation: list[LabelledPhoto]
+    test: list[LabelledPhoto] = dataclasses.field(default_factory=list)  # only scored, at the end
 
 
 def train(recipe_path: Path, out: Path, data: Path | None = None, progress: Progress = silent) -> Path:
@@ -61,20 +62,13 @@ def train(recipe_path: Path, out: Path, data: Path | None = None, progress: Prog
             f"{recipe_path}: split leaves a part without any of the {len(photos.source)} photos. "
             "Give more photos, or that part a larger share."
         )
-    photos = Photos(source, photos.target, photos.validation + validation)
-    check_photos(str(recipe_path), recipe.classes, photos, test)
-    return train_on(recipe, photos, out, home, progress, test)
+    photos = Photos(source, photos.target, photos.validation + validation, test)
+    check_photos(str(recipe_path), recipe.classes, photos)
+    return train_on(recipe, photos, out, home, progress)
 
 
-def train_on(
-    recipe: Recipe,
-    photos: Photos,
-    out: Path,
-    recipe_folder: Path,
-    progress: Progress = silent,
-    test: Sequence[LabelledPhoto] = (),
-) -> Path:
-    """`photos` stand in for the recipe's folders. `test` photos are only scored, at the end."""
+def train_on(recipe: Recipe, photos: Photos, out: Path, recipe_folder: Path, progress: Progress = silent) -> Path:
+    """`photos` stand in for the recipe's folders."""
     keep_freed_memory()
     torch.manual_seed(recipe.seed)
     resuming, training = (out / STATE_NAME).exists(), photos.source + photos.target
@@ -102,13 +96,13 @@ def train_on(
         if photos.validation:
             checkpoint = _with_best_thresholds(checkpoint, photos.validation)
         checkpoint.save(out / CHECKPOINT_NAME)
-        if test:
-            scores = Evaluation.of(list(test), TorchBackend(checkpoint))
+        if photos.test:
+            scores = Evaluation.of(photos.test, TorchBackend(checkpoint))
             log.info(
                 "Test %s %.3f and mean image-level F1 %.3f on %d photos.",
                 *scores.headline,
                 scores.images.mean_f1,
-                len(test),
+                len(photos.test),
             )
     return out / CHECKPOINT_NAME
 
@@ -121,7 +115,7 @@ def read_folders(folders: Sequence[DataFolder], root: Path, classes: Sequence[st
     return [dataclasses.replace(photo, top_down=folder.top_down) for folder in folders for photo in read(folder)]
 
 
-def check_photos(origin: str, classes: Sequence[str], photos: Photos, test: Sequence[LabelledPhoto] = ()) -> None:
+def check_photos(origin: str, classes: Sequence[str], photos: Photos) -> None:
     if unboxed := next((photo for photo in photos.source if not photo.boxed), None):
         raise InputError(
             f"{origin}: {unboxed.path.parent} is a class folder, and the source needs boxes. "
@@ -129,7 +123,7 @@ def check_photos(origin: str, classes: Sequence[str], photos: Photos, test: Sequ
         )
     training = photos.source + photos.target
     trained_on = {photo.path.resolve() for photo in training}
-    for role, each in (("training", training), ("validation", photos.validation), ("test", test)):
+    for role, each in (("training", training), ("validation", photos.validation), ("test", photos.test)):
         if any(photo.labels != "none" for photo in each) and not any(len(photo.class_ids) for photo in each):
             raise InputError(
                 f"{origin}: the {role} photos have no box of {', '.join(classes)}. "

@@ -2,9 +2,9 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from in_process import run_here
 
 from helpers import ROOT
+from in_process import run_here
 from pavecam.export.calibrated import export_calibrated
 from pavecam.export.onnx_file import check_against_torch, export_onnx
 from pavecam.runtime.errors import InputError

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from in_process import run_here
 
 from helpers import write_bars, write_video
+from in_process import run_here
 from pavecam.runtime.detections import Detections
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.onnx_backend import OnnxBackend

@@ -1,9 +1,9 @@
 import cv2
 import numpy as np
 import pytest
-from in_process import run_here
 
 from helpers import SquareFinder, marked_picture, shared, write_bars
+from in_process import run_here
 from pavecam.runtime.detections import Detections
 from pavecam.runtime.detector import Detector
 from pavecam.training.checkpoint import SHIPPED_CHECKPOINT

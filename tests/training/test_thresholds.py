@@ -2,9 +2,9 @@ import shutil
 
 import numpy as np
 import pytest
-from in_process import run_here
 
 from helpers import shared
+from in_process import run_here
 from pavecam.runtime.detections import Detections
 from pavecam.runtime.model_info import SHIPPED_MODEL, ModelInfo
 from pavecam.runtime.photos import photos_in

@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -8,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from in_process import run_here
 
 from helpers import PAVECAM, write_bars
+from in_process import run_here
+from live_rig import free_port
 from pavecam.export.onnx_file import export_onnx
 from pavecam.runtime.errors import InputError
 from pavecam.runtime.onnx_backend import OnnxBackend
@@ -153,7 +153,9 @@ def test_no_photo_is_both_trained_and_tested_on(recipe, tmp_path):
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
 def test_packaged_recipes_train_on_train_splits_only(path):
     recipe = read_recipe(path)
-    assert recipe.split[0] < 1 or {Path(folder.path).name for folder in recipe.source + recipe.target} == {"train"}
+    trained_on = {Path(folder.path).name for folder in recipe.source + recipe.target}, recipe.split
+    own_split = path.stem == "faster-rcnn-paper"
+    assert trained_on == (({"photos"}, (0.6, 0.1, 0.3)) if own_split else ({"train"}, (1, 0, 0)))
 
 
 def test_muon_evens_out_singular_values():
@@ -197,12 +199,6 @@ def test_two_processes_learn_from_different_batches(recipe, tmp_path):
     assert (two.network.head.predict[0].weight - one.network.head.predict[0].weight).abs().mean() > 1e-5
     with pytest.raises(InputError, match="another number of processes"):
         train(path, tmp_path / "two")
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def test_the_papers_recipe_runs_on_the_published_layouts(tmp_path):

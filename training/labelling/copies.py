@@ -10,7 +10,7 @@ import cv2
 from PIL import ExifTags
 
 from ...runtime.errors import InputError
-from ...runtime.photos import photo_header
+from ...runtime.photos import JPEG_FORMATS, photo_header
 from ...runtime.preprocess import Image
 
 _MAX_NAME_BYTES = 100
@@ -50,7 +50,7 @@ def write_copy(photo: Path, upright: Image, folder: Path, stem: str) -> str:
             is_plain = header.mode in ("RGB", "L") and header.getexif().get(ExifTags.Base.Orientation, 1) == 1
     except InputError:  # its pixels were read, so only its EXIF is damaged
         kind, is_plain = None, False
-    is_jpeg = kind in ("JPEG", "MPO")
+    is_jpeg = kind in JPEG_FORMATS
     copy = folder / f"{stem}{'.jpg' if is_jpeg else '.png'}"
     if is_plain and (is_jpeg or kind == "PNG"):
         shutil.copyfile(photo, copy)

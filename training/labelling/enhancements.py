@@ -10,14 +10,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ...runtime.apage import clahe
 from ...runtime.preprocess import Image
-from .filters import adaptive_equalise, equalise, fuzzy_equalise, log_transform, sharpen
+from .filters import equalise, fuzzy_equalise, log_transform, sharpen
 
 ENHANCEMENTS: dict[str, Callable[[Image], Image]] = {
     "sharpening": sharpen,
     "log transformation": log_transform,
     "dynamic fuzzy histogram equalisation": fuzzy_equalise,
-    "adaptive histogram equalisation": adaptive_equalise,
+    "adaptive histogram equalisation": clahe,
     "histogram equalisation": equalise,
 }
 MEASURES = ("mse", "psnr_db", "snr_db", "ssim")

@@ -54,9 +54,5 @@ def fuzzy_equalise(grey: Image) -> Image:
     return np.asarray(np.rint(levels).clip(0, 255).astype(np.uint8)[grey])
 
 
-def adaptive_equalise(grey: Image) -> Image:
-    return np.asarray(cv2.createCLAHE(clipLimit=2, tileGridSize=(8, 8)).apply(grey))
-
-
 def equalise(grey: Image) -> Image:
     return np.asarray(cv2.equalizeHist(grey))
