@@ -10,7 +10,6 @@ from helpers import PAVECAM, ROOT, pavecam, rows
 from live_rig import NOISE, PtyReceiver, free_port, program, query, rtsp_server, wait_for
 from pavecam.cli.main import app
 from pavecam.runtime.drive_log import DriveReader
-from pavecam.runtime.errors import InputError
 from pavecam.runtime.footage import spread
 from pavecam.runtime.live.settings import Settings, read_settings
 
@@ -101,10 +100,9 @@ raise SystemExit(7)"""
         ("--source /dev/video63 --out drive.nmea", "drive.nmea is not a folder"),
     ],
 )
-def test_bad_input_gets_a_message_and_makes_no_drive(gps_log, tmp_path, monkeypatch, options, message):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(InputError, match=message):
-        app(["live", *options.split()])
+def test_bad_input_gets_a_message_and_makes_no_drive(gps_log, tmp_path, options, message):
+    result = pavecam("live", *options.split(), cwd=tmp_path)
+    assert (result.returncode, message in result.stderr, "Traceback" in result.stderr) == (2, True, False)
     assert list(tmp_path.iterdir()) == [gps_log]
 
 

@@ -1,6 +1,5 @@
 """The camera model and its calibration, against the simulator's own projection."""
 
-import shutil
 from datetime import timedelta
 
 import cv2
@@ -151,9 +150,7 @@ def test_a_picture_without_a_lane_gives_no_angles(tmp_path, photo):
 
 def test_a_real_lane_comes_out_parallel(tmp_path):
     known = {"height_m": 2.26, "horizontal_fov_deg": 44}
-    for path in sorted(shared("brazil").iterdir())[::4]:
-        shutil.copy(path, tmp_path)
-    camera = calibrate_camera(tmp_path, tmp_path / "camera.toml", known=known).camera
+    camera = calibrate_camera(shared("brazil"), tmp_path / "camera.toml", known=known).camera
     first = cv2.imread(str(min(shared("brazil").iterdir())))
     edge_line = camera.to_road(np.argwhere(first[60:, 400:].min(axis=2) > 240)[:, ::-1] + [400.0, 60], (768, 480))
     assert np.ptp(edge_line.real) > 5

@@ -16,7 +16,7 @@ from pavecam.runtime.drive_log import DriveWriter
 from pavecam.runtime.live import journal
 from pavecam.runtime.recording import recorded_frames
 
-KILLS, AT_ONCE = 40, 4  # benchmarks/live_faults.py kills 100
+KILLS, AT_ONCE = 100, 4
 
 
 def survey_until_killed(folder, chance):

@@ -81,7 +81,7 @@ def test_the_baud_rate_is_found(tmp_path, baud):
     with PtyReceiver(tmp_path / "gps", hertz=4, baud=baud) as receiver, listening(receiver.path) as (fixes, causes):
         more(fixes)
     assert_true_to(receiver.drive, fixes)
-    assert any("sends no NMEA" in cause for cause in causes)
+    assert "sends no NMEA" in causes[0]
 
 
 def test_junk_and_midnight_leave_times_and_positions_right(tmp_path):
@@ -123,7 +123,7 @@ def test_a_serial_receiver_may_be_absent_lose_the_sky_fall_silent_and_be_unplugg
 def test_gpsd_may_be_absent_freeze_restart_and_repeat_a_stale_fix(tmp_path):
     port = free_port()
     with (
-        PtyReceiver(tmp_path / "gps", hertz=5, baud=None) as receiver,
+        PtyReceiver(tmp_path / "gps", hertz=2, baud=None) as receiver,
         listening(f"gpsd://127.0.0.1:{port}") as (fixes, causes),
     ):
         wait_for(lambda: causes and "does not answer" in causes[-1])
@@ -138,7 +138,7 @@ def test_gpsd_may_be_absent_freeze_restart_and_repeat_a_stale_fix(tmp_path):
             receiver.garble = lambda _: b""
             wait_for(lambda: any("hears no receiver" in cause for cause in causes))
     assert_true_to(receiver.drive, fixes)
-    assert fixes[-1].speed_mps == pytest.approx(100 / 3.6, rel=0.01)
+    assert fixes[-1].speed_mps == pytest.approx(100 / 3.6, abs=0.01)
 
 
 def test_gpsd_gives_no_fix_whose_time_came_before_its_position(tmp_path):

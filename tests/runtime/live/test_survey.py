@@ -117,14 +117,14 @@ def test_a_lost_receiver_is_an_alarm_and_a_gap_whose_frames_are_kept_without_a_p
         receiver.unplug()
         wait_for(lambda: "does not exist" in alarms(survey).get("GPS LOST", ""))
         assert (survey.status.has_fix, survey.status.speed_mps) == (False, None)
-        analyse_more(survey, 12)
+        analyse_more(survey, 35)
         driven_m = survey.status.driven_m
         receiver.plug()
         wait_for(lambda: survey.status.driven_m > driven_m + 20)
     gap = next(gap for gap in gaps(survey.folder, "gps") if "does not exist" in gap.cause)
     times_ns, _, places = placed_frames(survey.folder)
     inside = (gap.start_ns + 0.3e9 < times_ns) & (times_ns < gap.end_ns - 0.3e9)
-    assert np.count_nonzero(inside) > 5
+    assert np.count_nonzero(inside) > 25
     assert np.isnan(places[inside]).all()
     assert np.isfinite(places[times_ns > gap.end_ns]).any()
     assert query(survey.folder, "SELECT count(*) FROM detections") == [(len(times_ns),)]
