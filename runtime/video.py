@@ -152,10 +152,16 @@ class Video:
                 yield Frame(self._name, index, time_ns, VideoPicture(frame))
 
     def _pictures(self) -> Iterator[av.VideoFrame]:
+        held = None
         for packet in self._packets(self._container, self._watch.count_damage):
             self._watch.saw(packet)
             if packet.size and packet.stream_index == self._stream.index:
-                yield from self._decode_packet(packet)
+                if held is not None:
+                    yield from self._decode_packet(held)
+                held = packet
+        # Decoder threads do not always flag a half-written frame.
+        if held is not None and not self._watch.ends_inside_a_packet():
+            yield from self._decode_packet(held)
         yield from self._decode_packet(None)
 
     def _packets(self, container: InputContainer, on_damage: Callable[[], None]) -> Iterator["av.Packet[Any]"]:

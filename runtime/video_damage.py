@@ -32,6 +32,11 @@ class DamageWatch:
     def count_damage(self) -> None:
         self._damaged += 1
 
+    def ends_inside_a_packet(self) -> bool:
+        """A TS file has no header: a recorder writes whole packets until its power fails."""
+        file_bytes = self._path.stat().st_size
+        return self._container.format.name == "mpegts" and all(file_bytes % size for size in _TS_PACKET_BYTES)
+
     def verdict(self) -> str | None:
         """What is wrong with the file, once all of it is read."""
         if self._container.duration is None:  # a recorder fills this in last
@@ -43,8 +48,8 @@ class DamageWatch:
 
     def _ends_early(self, promised_s: float) -> bool:
         kind, stream, file_bytes = self._container.format.name, self._stream, self._path.stat().st_size
-        if kind == "mpegts":  # no header: a recorder writes whole packets until its power fails
-            return all(file_bytes % packet_bytes for packet_bytes in _TS_PACKET_BYTES)
+        if kind == "mpegts":
+            return self.ends_inside_a_packet()
         if self._video_packets >= stream.frames > 0:
             return False
         # A fragmented MP4 promises only the fragments that could be found.

@@ -169,3 +169,9 @@ def test_a_playlist_cannot_pull_in_other_files(tmp_path, clip):
     playlist.write_text(f"ffconcat version 1.0\nfile {clip.name}\n")
     with pytest.raises(InputError, match="not a video"):
         Video(playlist)
+
+
+def test_a_cut_off_ts_file_gives_the_same_frames_at_every_reading(tmp_path):
+    path = write_video(tmp_path / "a.ts", PICTURES)
+    path.write_bytes(path.read_bytes()[: int(0.9 * path.stat().st_size)])
+    assert len({len(read(path)[0]) for _ in range(50)}) == 1
